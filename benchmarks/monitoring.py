@@ -14,7 +14,7 @@ import polars as pl
 
 from benchmarks.harness import Measurement
 from fairness.card import fit_with_card
-from fairness.model import SCORE_BINS, Model
+from fairness.model import Model
 from fairness.monitoring import FALSE_ALERT_RATE, Expectation
 from fairness.options import resolve_options
 from fairness.outcomes import Labels
@@ -79,7 +79,7 @@ def fits(scenario: Scenario, count: int) -> Iterator[tuple[Model, Expectation]]:
 def shares(model: Model, applicants: pl.DataFrame) -> np.ndarray:
     """The share of applicants by group, score bin and decision."""
     decided = model.decide_frame(applicants).select("group", "score_bin", "favorable")
-    counts = np.zeros((len(model.groups), SCORE_BINS, 2))
+    counts = np.zeros((len(model.groups), model.bin_shares.shape[1], 2))
     np.add.at(counts, tuple(decided.cast(pl.Int64).to_numpy().T), 1)
     return counts / counts.sum()
 

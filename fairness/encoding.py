@@ -68,6 +68,12 @@ class Matrix:
     def take(self, rows: Ints | slice) -> Self:
         return type(self)(self.features, tuple(column[rows] for column in self.columns))
 
+    def empty_shares(self) -> Floats:
+        pairs = zip(self.features, self.columns, strict=True)
+        return np.array(
+            [np.mean(np.isnan(v) if f.is_number else v == EMPTY_CODE) for f, v in pairs]
+        )
+
     @classmethod
     def from_rows(cls, features: tuple[Feature, ...], rows: Sequence[Sequence[float]]) -> Self:
         table = np.array(rows, dtype=float).reshape(len(rows), len(features)).T

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from fairness import scorers
+from fairness import bins, scorers
 from fairness.arrays import Floats, Ints, Plain, split_by
 from fairness.encoding import Column, Feature, Matrix
 from fairness.groups import Groups
@@ -26,7 +26,6 @@ from fairness.values import Value
 
 __all__ = ["Decision", "Model", "Notice", "Reason"]
 
-SCORE_BINS = 10
 PROBE_ROWS = 16
 
 
@@ -44,9 +43,10 @@ class Model:
     rule: Rule
     selection_rate: float  # the share of the calibration rows that the cuts approve
     average_margin: float  # base value plus bias, averaged over those rows
-    bin_edges: Floats  # per cut, the nine deciles of the scores
-    bin_shares: Floats  # per cut, the share of the scores in each of the ten bins
+    bin_edges: Floats  # per cut, the edges of the scores' bins
+    bin_shares: Floats  # per cut, the share of the scores in each bin
     probes: Matrix  # made-up rows, to check a stored scorer with
+    empty_shares: Floats | None = None  # per feature; the first release did not keep them
 
     @classmethod
     def of(
@@ -72,8 +72,8 @@ class Model:
             rule,
             selection_rate=0.0,
             average_margin=0.0,
-            bin_edges=np.zeros((cuts, SCORE_BINS - 1)),
-            bin_shares=np.zeros((cuts, SCORE_BINS)),
+            bin_edges=np.zeros((cuts, bins.EDGES)),
+            bin_shares=np.zeros((cuts, bins.EDGES + 1)),
             probes=_probes(sample.matrix),
         )
         return model.with_rule(rule, sample, scores)
@@ -83,14 +83,12 @@ class Model:
         groups = rule.visible(sample.groups)
         # New applicants' scores resemble these more than the served scores of training rows.
         expected = scores if rule.calibration_scores is None else rule.calibration_scores
-        edges, shares = self.bin_edges.copy(), self.bin_shares.copy()
+        edges, shares = bins.widened(self.bin_edges, self.bin_shares)
         per_cut = split_by(groups, len(edges))
         for cut, rows in enumerate(per_cut):
             # In a recalibration, a group with few new rows keeps its bins along with its cut.
             if len(rows) >= MIN_CUT_ROWS or not shares[cut].any():
-                edges[cut] = np.quantile(expected[rows], np.arange(1, SCORE_BINS) / SCORE_BINS)
-                bins = np.searchsorted(edges[cut], expected[rows])
-                shares[cut] = np.bincount(bins, minlength=SCORE_BINS) / len(rows)
+                edges[cut], shares[cut] = bins.score_bins(expected[rows])
         weights = np.array([len(rows) for rows in per_cut]) / len(sample)
         return replace(
             self,
@@ -99,6 +97,7 @@ class Model:
             average_margin=rule.scorer.average_base(weights) + float(rule.cuts.biases @ weights),
             bin_edges=edges,
             bin_shares=shares,
+            empty_shares=sample.matrix.empty_shares(),
         )
 
     @cached_property
@@ -175,6 +174,7 @@ class Model:
             "average_margin": self.average_margin,
             "bin_edges": self.bin_edges,
             "bin_shares": self.bin_shares,
+            "empty_shares": self.empty_shares,
             "probes": self.probes.columns,
             "probe_scores": self._probe_scores(),
         }
@@ -198,6 +198,7 @@ class Model:
                 bin_edges=plain["bin_edges"],
                 bin_shares=plain["bin_shares"],
                 probes=Matrix(features, plain["probes"]),
+                empty_shares=plain.get("empty_shares"),
             )
             same = np.allclose(model._probe_scores(), plain["probe_scores"], rtol=1e-9, atol=1e-9)
         except (LookupError, TypeError) as error:

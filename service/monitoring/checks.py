@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairness.arrays import Floats
-from fairness.model import SCORE_BINS, Model
+from fairness.model import Model
 from fairness.monitoring import Evidence, Expectation
 from service.errors import NotFoundError, UnavailableError
 from service.models.schemas import ModelCard
@@ -48,10 +48,10 @@ def _check(tally: Tally, card: ModelCard, model: Model, versions: int, max_group
     # The added -1 is where an unknown group's -1 points.
     codes = np.array([*map(order.index, logged.identities), -1])[codes]
 
-    cuts = len(expected.bin_shares)
+    cuts, width = expected.bin_shares.shape
     cut = np.where(codes < cuts, codes, -1) if model.uses_sensitive_at_decision else 0
-    places = cut * SCORE_BINS + tally.cells["score_bin"].to_numpy()
-    bins = tally.total("rows", places, cuts * SCORE_BINS).reshape(-1, cuts, SCORE_BINS)
+    places = cut * width + tally.cells["score_bin"].to_numpy()
+    bins = tally.total("rows", places, cuts * width).reshape(-1, cuts, width)
 
     # Seats are not filled by the rule's own cuts, and each selection has its own audit.
     ruled = np.where(tally.cells["source"].to_numpy() == "selection", -1, codes)

@@ -84,8 +84,8 @@ def test_figures_match_independent_ones(api, history):
             decided["sex"], decided["favorable"], average_method="geometric"
         )
         assert window["nmi"] == pytest.approx(nmi)
-        below = np.bincount(decided["score_bin"], minlength=10).cumsum() / decided.height
-        drift = np.abs(below - np.arange(1, 11) / 10).max()
+        below = np.bincount(decided["score_bin"], minlength=19).cumsum() / decided.height
+        drift = np.abs(below[::2] - np.arange(1, 11) / 10).max()
         assert window["score_drift"] == pytest.approx(drift, abs=0.015)
 
 
