@@ -62,12 +62,13 @@ def compare(
         order = prepared.sample.random_order(own[0].seed) if order is None else order
         sample = prepared.sample.take(order)
         scorers = len({(repr(options.learner), options.method.name) for options in own})
-        fits = folds_held_out(len(sample)) * scorers * (FOLDS + 1)
+        fits = folds_held_out(len(sample.known_labels)) * scorers * (FOLDS + 1)
         stage = Stage(progress, "Comparing", step / len(alike), (step + 1) / len(alike), fits)
         both = [*own, *(options.unconstrained() for options in own)]
         trials = hold_out(sample, [fitting(options) for options in both], on_fit=stage.on_fit)
         for i, trial, baseline in zip(members, trials, trials[len(own) :], strict=False):
-            lost = (sum(trial.tally.errors) - sum(baseline.tally.errors)) / trial.tally.rows.sum()
+            added_errors = sum(trial.tally.errors) - sum(baseline.tally.errors)
+            lost = added_errors / trial.tally.labelled.sum()
             results[i] = Comparison(
                 spec=candidates[i].as_spec(),
                 uses_sensitive_at_decision=candidates[i].uses_sensitive_at_decision,

@@ -8,6 +8,7 @@ import polars as pl
 from fairness.arrays import Bools, Ints
 from fairness.card import associations, data_warnings
 from fairness.card.assembly import assemble
+from fairness.card.coverage import outcomes_missing
 from fairness.card.evidence import Evidence
 from fairness.card.held_out import hold_out
 from fairness.card.results import Card
@@ -75,7 +76,12 @@ def recalibrate(model: Model, frame: pl.DataFrame, options: Options) -> tuple[Mo
         evidence,
         left_out=left_out,
         proxies=data_warnings.strongest_proxies(associations.strengths(sample)[1]),
-        warnings=[*rule_warnings(evidence), *data_warnings.rows_left_out(left_out), *unread],
+        warnings=[
+            *outcomes_missing(sample, model.groups, judged),
+            *rule_warnings(evidence),
+            *data_warnings.rows_left_out(left_out),
+            *unread,
+        ],
     )
     previous = Tally.of(sample, model.rule.decide(sample)).figures(model.reference)
     renewed = replace(model, options=options).with_rule(rule, sample, scores)
@@ -94,7 +100,7 @@ def _read(model: Model, frame: pl.DataFrame, outcomes: Ints) -> tuple[Sample, di
     rows.refuse_any_error()
 
     if model.options.goal.equal_opportunity:
-        reasons |= {"missing_target": outcomes == EMPTY, "ignored": outcomes == IGNORED}
+        reasons |= {"ignored": outcomes == IGNORED}
     usable, left_out = leave_out(reasons)
     draws = None
     if model.id_column is not None:

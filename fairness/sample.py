@@ -1,6 +1,6 @@
 """Encoded training rows, their order and their folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairness.arrays import Bools, Floats, Ints, split_by
-from fairness.encoding import Matrix
+from fairness.encoding import Column, Matrix
 
 FOLDS = 5
+_NO_LABEL = 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,17 @@ class Sample:
     def group_rows(self) -> list[Ints]:
         """The positions of each group's rows."""
         return split_by(self.groups, self.group_count)
+
+    @property
+    def known_labels(self) -> Bools:
+        """The labels of the rows that have one."""
+        return self.labels if self.labelled is None else self.labels[self.labelled]
+
+    def with_outcomes(self) -> Self:
+        """The rows that have a label: all that a learner, or a measure of accuracy, may read."""
+        if self.labelled is None:
+            return self
+        return replace(self.take(np.flatnonzero(self.labelled)), labelled=None)
 
     def count(self, where: Bools | None = None) -> Ints:
         """The rows of each group, or those of them `where` a condition holds."""
@@ -61,29 +73,35 @@ class Sample:
 
         Neither the order in which they came nor the names of the groups have any effect on it.
         """
-        contents = _hash_rows(self.matrix)
+        contents, outcomes = hash_rows(self.matrix.columns), self._outcomes.astype(np.uint64)
         group_keys = np.zeros(self.group_count, dtype=np.uint64)
-        np.add.at(group_keys, self.groups, _mix(contents + self.labels))
-        keys = _mix(contents ^ group_keys[self.groups]) + self.labels
+        np.add.at(group_keys, self.groups, _mix(contents + outcomes))
+        keys = _mix(contents ^ group_keys[self.groups]) + outcomes
         order = np.argsort(keys) if self.draws is None else np.lexsort((self.draws, keys))
         return np.random.default_rng(seed).permutation(order)
 
     def folds(self) -> Iterator[tuple[Ints, Ints]]:
         """Yield the rows to train on and the rows to test on, of each fold of a shuffled sample.
 
-        Rows are dealt out in turn within each group and label.
+        Rows are dealt out in turn within each group and label. Those without a label come last, so
+        that every fold has its share of the others, however few.
         """
-        strata = split_by(2 * self.groups + self.labels, 2 * self.group_count)
-        dealt = np.concatenate(sorted((rows for rows in strata if len(rows)), key=lambda r: r[0]))
+        outcomes = self._outcomes
+        strata = filter(len, split_by(3 * self.groups + outcomes, 3 * self.group_count))
+        dealt = np.concatenate(sorted(strata, key=lambda r: (outcomes[r[0]] == _NO_LABEL, r[0])))
         fold_of = np.empty(len(self), dtype=np.int8)
         fold_of[dealt] = np.arange(len(self)) % FOLDS
         for fold in range(min(FOLDS, len(self))):
             yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
 
+    @property
+    def _outcomes(self) -> Ints:
+        return np.where(True if self.labelled is None else self.labelled, self.labels, _NO_LABEL)
 
-def _hash_rows(matrix: Matrix) -> NDArray[np.uint64]:
-    hashes = np.zeros(len(matrix), dtype=np.uint64)
-    for column in matrix.columns:
+
+def hash_rows(columns: Sequence[Column]) -> NDArray[np.uint64]:
+    hashes = np.zeros(len(columns[0]), dtype=np.uint64)
+    for column in columns:
         # Adding 0.0 makes floats of codes, and one number of 0.0 and -0.0.
         hashes = _mix(hashes ^ (np.nan_to_num(column, nan=np.pi) + 0.0).view(np.uint64))
     return hashes

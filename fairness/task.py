@@ -8,7 +8,7 @@ import polars as pl
 
 from fairness.arrays import Bools, Floats, Ints
 from fairness.categories import MISSING, Categories, categorize
-from fairness.encoding import Matrix, cells, encode_for_training
+from fairness.encoding import Column, Feature, Matrix, cells, encode_for_training, read_codes
 from fairness.errors import InputError, listing, quote
 from fairness.groups import Groups, default_reference, describe, form_groups
 from fairness.options import Options
@@ -54,6 +54,7 @@ class _Outline:
 
     rows: Ints
     labels: Bools
+    labelled: Bools | None
     groups: Groups
     codes: Ints
     reference: int
@@ -78,10 +79,7 @@ def prepare(
     has_score = scored_rows(frame, options) if has_score is None else has_score
     outline = _outline(frame, task, options, has_score=has_score)
     features, columns, spellings = zip(
-        *(
-            encode_for_training(frame, name, outline.rows, max_categories=task.max_categories)
-            for name in task.features
-        ),
+        *(_encode(frame, name, outline, task.max_categories) for name in task.features),
         strict=True,
     )
     draws = None
@@ -95,9 +93,24 @@ def prepare(
         len(outline.groups),
         outline.reference,
         draws,
+        outline.labelled,
     )
     merged = outline.merged | dict(zip(task.features, spellings, strict=True))
     return Prepared(sample, outline.groups, outline.decisions, outline.left_out, merged)
+
+
+def _encode(
+    frame: pl.DataFrame, name: str, outline: _Outline, max_categories: int
+) -> tuple[Feature, Column, dict[str, tuple[str, ...]]]:
+    """A model knows only the values that occur with an outcome, and so warns of any other."""
+    rows = outline.rows
+    feature, column, merged = encode_for_training(frame, name, rows, max_categories=max_categories)
+    if outline.labelled is not None:
+        learned = rows[outline.labelled]
+        feature, _, _ = encode_for_training(frame, name, learned, max_categories=max_categories)
+        if not feature.is_number:
+            column = read_codes(feature, cells(frame, name).gather(rows))
+    return feature, column, merged
 
 
 def scored_rows(frame: pl.DataFrame, options: Options) -> Bools:
@@ -158,30 +171,32 @@ def _outline(frame: pl.DataFrame, task: Task, options: Options, *, has_score: Bo
     sensitive = {name: categorize(cells(frame, name)) for name in task.sensitive}
     rows, left_out = leave_out(
         {
-            "missing_target": outcomes == EMPTY,
             "ignored": outcomes == IGNORED,
             "missing_group": np.any([c.codes == MISSING for c in sensitive.values()], axis=0),
             "missing_score": ~has_score,
         }
     )
-    _check_rows(len(rows), left_out)
-    labels = outcomes[rows] == FAVORABLE
-    _check_labels(labels, task, target)
+    labels, labelled = outcomes[rows] == FAVORABLE, outcomes[rows] != EMPTY
+    empty = int(np.count_nonzero(~labelled))
+    _check_rows(len(rows) - empty, ({"missing_target": empty} if empty else {}) | left_out)
+    _check_labels(labels[labelled], task, target, empty=empty)
 
     if len(rows) < frame.height:
         sensitive = {name: categorize(cells(frame, name).gather(rows)) for name in sensitive}
     groups, codes = form_groups(sensitive, max_groups=task.max_groups)
     _check_groups(groups, options)
     if task.reference is None:
-        reference = default_reference(np.bincount(codes, labels), np.bincount(codes))
+        reference = default_reference(np.bincount(codes, labels), np.bincount(codes, labelled))
     else:
         reference = groups.find(task.reference, field="reference")
 
-    favorable, spelled = task.labels.favorable[0], target.labels[target.codes[rows[~labels][0]]]
+    favorable = task.labels.favorable[0]
+    spelled = target.labels[target.codes[rows[labelled & ~labels][0]]]
     unfavorable = next(iter(task.labels.unfavorable), _in_type_of(favorable, spelled))
     merged = {name: values.merged for name, values in {task.target: target, **sensitive}.items()}
     decisions = (unfavorable, favorable)
-    return _Outline(rows, labels, groups, codes, reference, decisions, left_out, merged)
+    partly = labelled if empty else None
+    return _Outline(rows, labels, partly, groups, codes, reference, decisions, left_out, merged)
 
 
 def _in_type_of(favorable: Value, unfavorable: str) -> Value:
@@ -208,13 +223,18 @@ def _check_rows(count: int, left_out: Mapping[str, int]) -> None:
         raise InputError("too_few_rows", detail, "dataset_id")
 
 
-def _check_labels(labels: Bools, task: Task, target: Categories) -> None:
+def _check_labels(labels: Bools, task: Task, target: Categories, *, empty: int) -> None:
     if labels.all() or not labels.any():
         detail = (
             f"{'Every' if labels.any() else 'No'} usable row of {quote(task.target)} is "
             f"favorable, so there is nothing to learn. Its values are {listing(target.labels)}; "
             "a fit needs favorable and unfavorable rows."
         )
+        if empty:
+            detail += (
+                f" Its {empty:,} empty cells mean that the outcome is not known. If they stand "
+                "for the other outcome, write that in them."
+            )
         raise InputError("one_label", detail, "favorable")
 
 

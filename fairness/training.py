@@ -28,7 +28,10 @@ class Fitted:
 
 @dataclass
 class Trainer:
-    """A shuffled sample, and the scorers fitted to it so far. `on_fit` is called after each fit."""
+    """A shuffled sample, and the scorers fitted to it so far. `on_fit` is called after each fit.
+
+    A learner sees only the rows that have an outcome. Every row gets a score.
+    """
 
     sample: Sample
     on_fit: Callable[[], None] = lambda: None
@@ -71,16 +74,18 @@ class Trainer:
         for train, test in self.sample.folds():
             scorers.append(self._fit(learner, sample.take(train), seed))
             unseen[test] = scorers[-1].scores(sample.matrix.take(test), sample.groups[test])
-            if (seen := scorers[-1].training_scores) is not None:
+            if sample.labelled is None and (seen := scorers[-1].training_scores) is not None:
                 total[train] += seen
                 total[test] += unseen[test]
         scorer = type(scorers[0]).mean(scorers)
-        known = all(each.training_scores is not None for each in scorers)
+        known = sample.labelled is None and all(
+            each.training_scores is not None for each in scorers
+        )
         served = total / len(scorers) if known else scorer.scores(sample.matrix, sample.groups)
         return Fitted(scorer, _keep_ties(served, unseen, sample.group_rows), served)
 
     def _fit(self, learner: Learner, sample: Sample, seed: int) -> Scorer:
-        scorer = learner.fit(sample, seed=seed)
+        scorer = learner.fit(sample.with_outcomes(), seed=seed)
         self.on_fit()
         return scorer
 

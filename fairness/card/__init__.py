@@ -6,6 +6,7 @@ import polars as pl
 
 from fairness.card import associations, data_warnings
 from fairness.card.assembly import assemble
+from fairness.card.coverage import outcomes_missing
 from fairness.card.evidence import Evidence
 from fairness.card.held_out import fitting, folds_held_out, hold_out
 from fairness.card.progress import Progress, Stage, unreported
@@ -38,7 +39,7 @@ def fit_with_card(
     prepared = replace(prepared, sample=prepared.sample.shuffled(options.seed))
     sample = prepared.sample
 
-    folds = folds_held_out(len(sample))
+    folds = folds_held_out(len(sample.known_labels))
     fitted = 0.05 + 0.9 / (1 + folds)
     stage = Stage(progress, "Fitting the model", 0.05, fitted, FOLDS)
     rule = options.method.fit(Trainer(sample, stage.on_fit), options)
@@ -54,10 +55,11 @@ def fit_with_card(
     proxies = data_warnings.strongest_proxies(for_group)
     warnings = [
         *data_warnings.leaks(for_label),
+        *outcomes_missing(sample, prepared.groups, options),
         *rule_warnings(evidence),
         *single_label_groups(evidence),
         *data_warnings.stand_ins(proxies),
-        *data_warnings.awkward_features(sample, options),
+        *data_warnings.awkward_features(sample.with_outcomes(), options),
         *data_warnings.rows_left_out(prepared.left_out),
         *data_warnings.merged_spellings(prepared.merged),
     ]

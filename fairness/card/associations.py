@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairness.arrays import Ints
-from fairness.encoding import Column, Feature
+from fairness.encoding import Column, Feature, Matrix
 from fairness.sample import Sample
 from fairness.scorers.additive import bins
 
@@ -13,16 +13,16 @@ ROWS = 50_000
 
 def strengths(sample: Sample) -> tuple[dict[str, float], dict[str, float]]:
     """Each feature's strength for the label and for the group, strongest first, from 0 to 1."""
-    head = sample.take(slice(ROWS))
-    for_label, for_group = {}, {}
-    for feature, column in zip(head.matrix.features, head.matrix.columns, strict=True):
-        cells = _cells(feature, column)
-        for_label[feature.name] = _strength(cells, head.labels.astype(np.int32))
-        for_group[feature.name] = _strength(cells, head.groups)
-    return _ranked(for_label), _ranked(for_group)
+    known, head = sample.with_outcomes().take(slice(ROWS)), sample.take(slice(ROWS))
+    for_label = _ranked(known.matrix, known.labels.astype(np.int32)) if len(known) else {}
+    return for_label, _ranked(head.matrix, head.groups)
 
 
-def _ranked(values: dict[str, float]) -> dict[str, float]:
+def _ranked(matrix: Matrix, classes: Ints) -> dict[str, float]:
+    values = {
+        feature.name: _strength(_cells(feature, column), classes)
+        for feature, column in zip(matrix.features, matrix.columns, strict=True)
+    }
     return dict(sorted(values.items(), key=lambda item: -item[1]))
 
 

@@ -16,7 +16,6 @@ from fairness.task import Merged
 LEAK_STRENGTH = 0.8
 PROXY_STRENGTH, LISTED_PROXY_STRENGTH, LISTED_PROXIES = 0.05, 0.01, 5
 _LEFT_OUT = {
-    "missing_target": "have no outcome",
     "ignored": "have an ignored outcome",
     "missing_group": "have no group",
     "unknown_group": "are in a group not seen in training",
@@ -70,7 +69,9 @@ def merged_spellings(merged: Merged) -> Iterator[Notice]:
 def awkward_features(sample: Sample, options: Options) -> Iterator[Notice]:
     columns = list(zip(sample.matrix.features, sample.matrix.columns, strict=True))
     if names := [each.name for each, column in columns if _is_constant(column)]:
-        message = f"Every row is the same in {listing(names)}, so nothing was learned from it."
+        message = (
+            f"Every row with an outcome is the same in {listing(names)}, so it taught nothing."
+        )
         yield Notice("constant_feature", message)
     if names := [each.name for each, column in columns if _is_pooled(each, column)]:
         yield Notice(

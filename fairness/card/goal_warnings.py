@@ -53,7 +53,7 @@ def _gap_left(calibration: Calibration) -> Iterator[Notice]:
 
 def _missed_rate(calibration: Calibration) -> Iterator[Notice]:
     sample, goal = calibration.sample, calibration.options.goal
-    wanted, rate = goal.fixed_rate(sample.labels), calibration.chances.mean()
+    wanted, rate = goal.fixed_rate(sample.known_labels), calibration.chances.mean()
     if wanted is None or abs(rate - wanted) <= MISSED_RATE + sample.group_count / len(sample):
         return
     cause = "tied scores leave no cut nearer. 'thresholds' with `ties: lottery` can split them."
@@ -74,10 +74,13 @@ def _costly_ties(calibration: Calibration) -> Iterator[Notice]:
     if not (chooses_rate and calibration.tied):
         return
     lottery = replace(options.goal, ties="lottery")
-    cuts = choose_cuts(scores, sample.labels, sample.groups, sample.group_count, lottery)
-    split, costs = cuts.chances(scores, sample.groups), lottery.costs(sample.labels)
+    cuts = choose_cuts(
+        scores, sample.labels, sample.groups, sample.group_count, lottery, labelled=sample.labelled
+    )
+    split, costs = cuts.chances(scores, sample.groups), lottery.costs(sample.known_labels)
+    unfavorable = ~sample.labels if sample.labelled is None else ~sample.labels & sample.labelled
     together_cost, split_cost = (
-        costs.false_approval_cost * chances[~sample.labels].sum()
+        costs.false_approval_cost * chances[unfavorable].sum()
         + costs.false_denial_cost * (1 - chances[sample.labels]).sum()
         for chances in (calibration.chances, split)
     )

@@ -75,7 +75,8 @@ def hold_out(
     """Try every procedure on the same folds of a shuffled sample. They share fitted scorers."""
     tallies: list[list[Tally]] = [[] for _ in procedures]
     promised = np.zeros((len(procedures), sample.group_count))
-    for train, test in islice(sample.folds(), folds_held_out(len(sample))):
+    folds = folds_held_out(len(sample.known_labels) or len(sample))
+    for train, test in islice(sample.folds(), folds):
         trainer, unseen = Trainer(sample.take(train), on_fit), sample.take(test)
         for i, procedure in enumerate(procedures):
             rule = procedure(trainer)

@@ -1,6 +1,6 @@
 """What a card holds. An undefined figure is None."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fairness.serving.results import Notice
 
@@ -16,6 +16,8 @@ class Figures:
     impact_ratio: float | None  # the lowest group's rate over the highest's
     opportunity_gap: float | None  # as `cvs`, of the true-positive rates
     rows: int
+    # The rows behind accuracy, precision, recall and the opportunity gap.
+    rows_with_outcome: int | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class GroupCard:
 class RowCounts:
     total: int
     used: int
-    left_out: dict[str, int]  # missing_target, ignored, missing_group, unknown_group, missing_score
+    left_out: dict[str, int]  # ignored, missing_group, unknown_group, missing_score
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def name_groups(evidence: Evidence, which: Bools) -> str:
 
 def single_label_groups(evidence: Evidence) -> Iterator[Notice]:
     tally = evidence.training
-    if (which := (tally.favorable == 0) | (tally.favorable == tally.labelled)).any():
+    alike = (tally.favorable == 0) | (tally.favorable == tally.labelled)
+    if (which := alike & (tally.labelled > 0)).any():
         yield Notice(
             "single_label_group",
             f"All rows of {name_groups(evidence, which)} have the same outcome, so the ranking "
@@ -63,7 +64,7 @@ def _trivial(evidence: Evidence) -> Iterator[Notice]:
     favorable, unfavorable = held.favorable.sum(), (held.labelled - held.favorable).sum()
     if not favorable or not unfavorable:
         return
-    costs = goal.costs(evidence.sample.labels)
+    costs = goal.costs(evidence.sample.known_labels)
     prices = np.array([costs.false_approval_cost, costs.false_denial_cost])
     if goal.selection_rate is None:
         if prices @ held.errors >= min(prices * [unfavorable, favorable]):
@@ -161,7 +162,7 @@ def _costly_blindness(evidence: Evidence) -> Iterator[Notice]:
     if evidence.baseline is None or not isinstance(evidence.rule.scorer, Blend):
         return
     held = evidence.trial.tally
-    rows, favorable = held.rows.sum(), held.favorable.sum()
+    rows, favorable = held.labelled.sum(), held.favorable.sum()
     errors, fewest = sum(held.errors), sum(evidence.baseline.tally.errors)
     lead = abs(min(favorable, rows - favorable) - fewest)
     if errors - fewest > max(COSTLY_SHARE * lead, 0.02 * rows):

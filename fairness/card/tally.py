@@ -60,6 +60,7 @@ class Tally:
             impact_ratio=share(rates.min(), rates.max()) if len(rates) > 1 else None,
             opportunity_gap=cvs_from_counts(self.hits, self.favorable, reference),
             rows=int(self.rows.sum()),
+            rows_with_outcome=int(labelled),
         )
 
 

@@ -33,7 +33,8 @@ class NaiveBayes(Learner):
 
 def label_counts(sample: Sample) -> Floats:
     """Each group's unfavorable and favorable rows, of shape (groups, 2). None is 0."""
-    counts = np.column_stack([sample.count(~sample.labels), sample.count(sample.labels)])
+    favorable = sample.count(sample.labels)
+    counts = np.column_stack([sample.count(sample.labelled) - favorable, favorable])
     return np.asarray(np.maximum(counts, LEAST_COUNT))
 
 

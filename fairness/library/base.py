@@ -96,12 +96,14 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sensitive_features: Any = None,
         ids: Any = None,
     ) -> float:
-        """The accuracy of `predict`."""
+        """The accuracy of `predict`, on the rows that have a label."""
         decisions = self._decide(Arguments(X, sensitive_features, ids))["favorable"]
         labels = self._classes.read(y, rows=len(decisions))
-        if labels.null_count() or not len(labels):
-            raise invalid("y", "Accuracy needs at least one row, and a label in `y` for each.")
-        return float(np.average(decisions.to_numpy() == labels.to_numpy(), weights=sample_weight))
+        known = labels.is_not_null().to_numpy()
+        if not known.any():
+            raise invalid("y", "Accuracy needs at least one row with a label in `y`.")
+        weights = known if sample_weight is None else known * np.asarray(sample_weight)
+        return float(np.average(decisions.to_numpy() == labels.to_numpy(), weights=weights))
 
     def decide(
         self, X: Any, *, sensitive_features: Any = None, ids: Any = None, explain: bool = False

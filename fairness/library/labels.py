@@ -18,9 +18,9 @@ from fairness.values import Value, identity
 _CONVENTIONS = (("1", "0"), ("1", "-1"), ("true", "false"))
 
 
-def read_two_values(values: pl.Series) -> Categories:
+def read_two_values(values: pl.Series, *, may_be_empty: bool = False) -> Categories:
     found = categorize(values)
-    if (found.codes == MISSING).any():
+    if not may_be_empty and (found.codes == MISSING).any():
         row = (found.codes == MISSING).argmax() + 1
         raise invalid(values.name, f"Row {row:,} of `{values.name}` is empty. Leave that row out.")
     if len(found.identities) > 2:
@@ -53,20 +53,25 @@ class Classes:
     favorable: int  # a position in `values`
 
     @classmethod
-    def of(cls, y: Any, favorable: Value | None, *, rows: int) -> tuple[Self, Bools]:
-        """Also return which rows are favorable."""
+    def of(cls, y: Any, favorable: Value | None, *, rows: int) -> tuple[Self, pl.Series]:
+        """Also return the labels, as `read` gives them."""
         if y is None:
             raise invalid("y", "A fit requires y to be passed, but the target y is None.")
         column = one_column(y, "y", rows=rows)
-        found = read_two_values(column)
+        found = read_two_values(column, may_be_empty=True)
         if len(found.identities) < 2:
             detail = f"`y` holds {listing(found.labels) or 'nothing'}: at most one class."
             raise InputError("one_label", f"{detail} A fit needs rows of two.", "y")
         labels = find_favorable("y", found, favorable)
-        written = y if hasattr(y, "__array__") else column.to_numpy()
-        pair = np.asarray(written).reshape(-1)[[labels.argmin(), labels.argmax()]]
+        known = found.codes != MISSING
+        examples = [int((known & ~labels).argmax()), int(labels.argmax())]
+        pair = column.gather(examples).to_numpy()
+        # With an empty cell, NumPy would turn whole numbers into floats, or into objects.
+        if hasattr(y, "__array__") and known.all():
+            pair = np.asarray(y).reshape(-1)[examples]
         order = np.argsort(pair if len(set(map(type, pair))) == 1 else pair.astype(str))
-        return cls(pair[order], int(order.argmax())), labels
+        outcomes = pl.Series(np.where(known, labels, EMPTY)).replace(EMPTY, None)
+        return cls(pair[order], int(order.argmax())), outcomes
 
     def written(self, favorable: Bools) -> NDArray[Any]:
         return np.asarray(self.values[np.where(favorable, self.favorable, 1 - self.favorable)])

@@ -45,13 +45,13 @@ class Problem:
         lottery = any(options.lottery_column for options in candidates)
         frame = layout.frame(given, groups=bool(layout.sensitive), ids=lottery)
         layout.refuse_numbers_as_text(frame)
-        frame[layout.target] = pl.Series(labels).cast(pl.Int8)
+        frame[layout.target] = labels.cast(pl.Int8)
 
         sensitive, reference = layout.sensitive, first["reference"]
         if not sensitive:
             # A task has groups even if its method never reads them. These change no fold.
             sensitive = (f"{layout.target} as a group",)
-            frame[sensitive[0]] = frame[layout.target]
+            frame[sensitive[0]] = frame[layout.target].fill_null(0)
         lone_input = candidates[0].score_column or layout.keys
         task = Task(
             layout.target,

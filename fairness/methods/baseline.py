@@ -30,7 +30,9 @@ class Baseline(Method):
             return Rule(fitted.scorer, Cuts.at(fitted.scorer.natural_biases(1)), fitted.scores)
         fitted = trainer.cross_fit(learner, seed=options.seed, blind=True)
         one_group = np.zeros(len(labels), dtype=np.int32)
-        cuts = choose_cuts(fitted.scores, labels, one_group, 1, options.goal)
+        cuts = choose_cuts(
+            fitted.scores, labels, one_group, 1, options.goal, labelled=trainer.sample.labelled
+        )
         return Rule(fitted.scorer, cuts, fitted.scores)
 
     def promises_parity(self, options: "Options") -> bool:

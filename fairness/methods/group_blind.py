@@ -46,7 +46,8 @@ class GroupBlind(Method):
         balanced = balanced_groups(sample)
 
         def fit_memberships() -> list[Fitted]:
-            blind = sample.as_one_group()
+            # Every row has a group to learn from, even one with no outcome.
+            blind = replace(sample.as_one_group(), labelled=None)
             blind = replace(blind, matrix=_without(blind.matrix, learner.monotone_columns))
             return [
                 trainer.cross_fit_on(replace(blind, labels=sample.groups == g), learner, seed=seed)
@@ -90,14 +91,14 @@ def _balance(blend: Blend, part_scores: Sequence[Floats], sample: Sample, goal: 
     place = np.full(sample.group_count, len(blend.balanced))
     place[blend.balanced] = np.arange(len(blend.balanced))
     probabilities = expit(np.transpose(part_scores))
-    costs = goal.costs(sample.labels)
+    costs = goal.costs(sample.known_labels)
     problem = BlindProblem(
         outcome=probabilities[:, 0],
         memberships=probabilities[:, 1:],
         members=place[sample.groups],
         goal=goal,
         threshold=costs.false_approval_cost / (costs.false_approval_cost + costs.false_denial_cost),
-        rate=goal.fixed_rate(sample.labels),
+        rate=goal.fixed_rate(sample.known_labels),
     )
     weights, bias = problem.solve()
     blend = replace(blend, weights=weights, shares=problem.shares)

@@ -53,6 +53,7 @@ class Thresholds(Method):
             sample.groups,
             sample.group_count,
             options.goal,
+            labelled=sample.labelled,
             scores_as=scores_as if options.learner.learns else None,
         )
         return Rule(fitted.scorer, cuts, fitted.scores, fitted.served)

@@ -36,7 +36,8 @@ class TwoNaiveBayes(Method):
         counts = label_counts(sample)
         if sample.count().all():
             scores = [np.sort(fitted.scores[rows]) for rows in sample.group_rows]
-            counts = balance_counts(scores, counts, favorable=int(sample.labels.sum()))
+            favorable = round(float(sample.known_labels.mean()) * len(sample))
+            counts = balance_counts(scores, counts, favorable=favorable)
         return Rule(fitted.scorer, Cuts.at(prior_log_odds(counts)), fitted.scores)
 
 

@@ -12,31 +12,42 @@ from fairness.thresholds.goal import Costs, Goal
 
 @dataclass(frozen=True)
 class Curve:
-    """`selected`, `hits` and `rates` have one entry per cut, and `rates` rises from 0 to 1."""
+    """`selected`, `hits`, `misses` and `rates` have an entry per cut. `rates` rises to 1."""
 
     scores: Floats  # (n,), highest first
     selected: Ints  # the rows above the cut
     hits: Floats  # the favorable labels among them; with a lottery, the number expected
+    misses: Floats  # likewise the unfavorable labels. A row without a label is neither
     rates: Floats  # the rate that must be equal between groups
     size: int  # the rows that the rate is a share of
+    labelled_scores: Floats
 
     @classmethod
-    def of(cls, scores: Floats, labels: Bools, goal: Goal) -> Self:
+    def of(cls, scores: Floats, labels: Bools, goal: Goal, labelled: Bools | None = None) -> Self:
         # Two plain sorts are several times faster than one sort that carries the labels along.
         ordered, favorable = np.sort(scores)[::-1], np.sort(scores[labels])
         block_ends = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
         selected = np.concatenate([[0], block_ends, [len(ordered)]])
-        below = np.searchsorted(favorable, ordered[selected[1:] - 1])
-        hits = np.concatenate([[0.0], len(favorable) - below])
+        lowest = ordered[selected[1:] - 1]
+
+        def above_each_cut(rising: Floats) -> Floats:
+            return np.concatenate([[0.0], len(rising) - np.searchsorted(rising, lowest)])
+
+        known = ordered if labelled is None else np.sort(scores[labelled])
+        hits = above_each_cut(favorable)
+        judged = selected.astype(float) if labelled is None else above_each_cut(known)
         if goal.ties == "lottery":
             every_count = np.arange(len(ordered) + 1)
-            selected, hits = every_count, np.interp(every_count, selected, hits)
+            hits, judged = (np.interp(every_count, selected, own) for own in (hits, judged))
+            selected = every_count
+        misses = judged - hits
         if not goal.equal_opportunity:
-            return cls(ordered, selected, hits, selected / len(ordered), len(ordered))
+            rates = selected / len(ordered)
+            return cls(ordered, selected, hits, misses, rates, len(ordered), known)
         # Of the cuts with one true-positive rate, the strictest makes the fewest errors.
         useful = np.diff(hits, prepend=-1) > 0
-        selected, hits = selected[useful], hits[useful]
-        return cls(ordered, selected, hits, hits / len(favorable), len(favorable))
+        selected, hits, misses = selected[useful], hits[useful], misses[useful]
+        return cls(ordered, selected, hits, misses, hits / len(favorable), len(favorable), known)
 
     @cached_property
     def midpoints(self) -> Floats:
@@ -57,10 +68,10 @@ class Curve:
 
     def savings(self, costs: Costs) -> Floats:
         """The cost that each cut saves against denying everyone."""
-        misses = self.selected - self.hits
         scale = 2.0 ** np.frexp(max(costs.false_denial_cost, costs.false_approval_cost))[1]
         return np.asarray(
-            costs.false_denial_cost / scale * self.hits - costs.false_approval_cost / scale * misses
+            costs.false_denial_cost / scale * self.hits
+            - costs.false_approval_cost / scale * self.misses
         )
 
     def total_scores(self, *, above: float) -> Floats:

@@ -44,6 +44,7 @@ class Goal:
         return highest * self.min_impact_ratio
 
     def fixed_rate(self, labels: Bools) -> float | None:
+        """Here and in `costs`, `labels` are those of the rows that have one."""
         if isinstance(self.selection_rate, str):
             return float(labels.mean())
         return self.selection_rate

@@ -53,6 +53,6 @@ class _Likelihood:
         for node in set(np.linspace(first, last, count).round().astype(int).tolist()):
             if node not in self._exact:
                 threshold = self._thresholds[node]
-                margins = self._curve.scores - threshold
+                margins = self._curve.labelled_scores - threshold
                 softplus = np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))
                 self._exact[node] = -threshold * self._curve.hits[-1] - softplus.sum()

@@ -32,10 +32,12 @@ def choose_cuts(
     group_count: int,
     goal: Goal,
     *,
+    labelled: Bools | None = None,
     scores_as: ScoresAs | None = None,
 ) -> Cuts:
     """Choose the best cuts at which the groups' rates meet `goal`, in O(n log n).
 
+    Rates are of all rows, and the objective is of the `labelled` ones: by default, all.
     If scores depend on the group, give `scores_as`, and the rows in random order.
     """
     group_rows = split_by(groups, group_count)
@@ -44,11 +46,15 @@ def choose_cuts(
     own = np.flatnonzero(is_own)
     if not len(own):
         return Cuts.at(np.full(group_count, -2 * np.abs(scores).max() - 1))
-    curves = [Curve.of(scores[group_rows[g]], labels[group_rows[g]], goal) for g in own]
+    curves = [
+        Curve.of(scores[rows], labels[rows], goal, None if labelled is None else labelled[rows])
+        for rows in (group_rows[g] for g in own)
+    ]
 
-    rate = goal.fixed_rate(labels)
+    known = labels if labelled is None else labels[labelled]
+    rate = goal.fixed_rate(known)
     choose: Chooser = (
-        partial(_best_cuts, curves, *_candidates(curves, goal, float(labels.mean())))
+        partial(_best_cuts, curves, *_candidates(curves, goal, float(known.mean())))
         if rate is None
         else partial(cuts_at_rate, curves, goal, rate)
     )
@@ -58,7 +64,7 @@ def choose_cuts(
         marginal = float(np.quantile(scores, 1 - (rate or 0)))
         chosen = choose([curve.total_scores(above=marginal) for curve in curves])
     else:
-        chosen = choose([curve.savings(goal.costs(labels)) for curve in curves])
+        chosen = choose([curve.savings(goal.costs(known)) for curve in curves])
 
     cuts = np.empty((3, group_count))
     cuts[:, own] = np.transpose([c.cut(i) for c, i in zip(curves, chosen, strict=True)])

@@ -38,6 +38,7 @@ def test_training_figures_are_those_of_the_served_rule(fitted):
             "impact_ratio": found["b"] / found["a"],
             "opportunity_gap": opportunity["a"] - opportunity["b"],
             "rows": 3000,
+            "rows_with_outcome": 3000,
         }
     )
 

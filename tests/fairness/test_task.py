@@ -36,7 +36,7 @@ def where(condition, column, value):
     ("frame", "options", "task", "code", "named"),
     [
         (FRAME.filter(group="a"), {}, {}, "one_group", "group = a"),
-        (where(pl.col("group") == "b", "repaid", None), {}, {}, "one_group", "group = a"),
+        (where(pl.col("group") == "b", "group", None), {}, {}, "one_group", "group = a"),
         (FRAME.filter(repaid="yes"), {}, {}, "one_label", "repaid"),
         (FRAME.filter(repaid="no"), {}, {}, "one_label", "repaid"),
         (FRAME.head(9), {}, {}, "too_few_rows", "there are 9"),

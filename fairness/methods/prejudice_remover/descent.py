@@ -26,8 +26,9 @@ TOLERANCE = 1e-8
 def fit_plain(objective: Objective) -> Floats:
     """The weights of each group's own logistic regression: the minimum where eta is 0."""
     weights = np.zeros((len(objective.rows), len(objective.penalties)))
-    for group in np.flatnonzero(objective.sizes):
-        rows, labels = objective.rows[group], objective.labels[group]
+    for group in np.flatnonzero([known.any() for known in objective.labelled]):
+        known = objective.labelled[group]
+        rows, labels = objective.rows[group][known], objective.labels[group][known]
         weights[group] = minimize(rows, labels, log_loss, penalties=objective.penalties)
     return weights
 
@@ -81,10 +82,9 @@ class _Basis:
 
 
 def _descend(objective: Objective, start: Floats, *, temperature: float, steps: int) -> Floats:
-    groups = zip(objective.rows, objective.labels, objective.scores(start), strict=True)
     bases = [
-        _Basis.of(rows, log_loss(scores, labels)[2], objective.penalties)
-        for rows, labels, scores in groups
+        _Basis.of(objective.rows[group], objective.loss(group, scores)[2], objective.penalties)
+        for group, scores in enumerate(objective.scores(start))
     ]
 
     def apply(vectors: Floats, *, transposed: bool = False) -> Floats:

@@ -22,7 +22,10 @@ from fairness.thresholds.likelihood import most_likely
 def best_shifts(objective: Objective, weights: Floats) -> Floats:
     """Each cut lies midway between two scores. A group with no rows is not shifted."""
     present, scores = np.flatnonzero(objective.sizes), objective.scores(weights)
-    curves = [Curve.of(scores[group], objective.labels[group], Goal()) for group in present]
+    curves = [
+        Curve.of(scores[group], objective.labels[group], Goal(), objective.labelled[group])
+        for group in present
+    ]
     chosen = most_likely(curves, partial(cheapest_cuts, curves, objective.eta))
     shifts = np.zeros(len(weights))
     shifts[present] = [curve.cut(index)[0] for curve, index in zip(curves, chosen, strict=True)]

@@ -1,6 +1,8 @@
 """What the prejudice remover minimizes, for one row of weights per group:
 
 -log-likelihood + eta * n * I(decision; group) + l2 / 2 * |weights|^2
+
+The likelihood is of the rows that have a label, and the information of all rows.
 """
 
 from dataclasses import dataclass
@@ -25,6 +27,7 @@ LEAST_RATE = 1e-12
 class Objective:
     rows: list[csr_array]  # per group, its design; column 0 is the intercept
     labels: list[Bools]  # per group
+    labelled: list[Bools]  # per group
     penalties: Floats  # (width,)
     eta: float
 
@@ -32,7 +35,9 @@ class Objective:
     def of(cls, design: Design, sample: Sample, *, eta: float, l2: float) -> Self:
         rows = [design.rows(sample.matrix.take(own)) for own in sample.group_rows]
         penalties = np.append(INTERCEPT_PENALTY, np.full(design.width - 1, l2))
-        return cls(rows, [sample.labels[own] for own in sample.group_rows], penalties, eta)
+        known = np.ones(len(sample), dtype=bool) if sample.labelled is None else sample.labelled
+        labels, labelled = ([of[own] for own in sample.group_rows] for of in (sample.labels, known))
+        return cls(rows, labels, labelled, penalties, eta)
 
     @cached_property
     def sizes(self) -> Ints:
@@ -41,10 +46,19 @@ class Objective:
     def scores(self, weights: Floats) -> list[Floats]:
         return [rows @ own for rows, own in zip(self.rows, weights, strict=True)]
 
+    def loss(self, group: int, scores: Floats) -> tuple[float, Floats, Floats]:
+        """A group's `log_loss`. Both derivatives are 0 in a row without a label."""
+        known, derivatives = self.labelled[group], np.zeros((2, len(scores)))
+        if known.all():
+            return log_loss(scores, self.labels[group])
+        loss, *of_known = log_loss(scores[known], self.labels[group][known])
+        derivatives[:, known] = of_known
+        return loss, derivatives[0], derivatives[1]
+
     def actual(self, weights: Floats) -> float:
         """The objective on hard decisions (PR-AI). It is a step function, with no gradient."""
         scores = self.scores(weights)
-        loss = sum(log_loss(*pair)[0] for pair in zip(scores, self.labels, strict=True))
+        loss = sum(self.loss(group, own)[0] for group, own in enumerate(scores))
         approved = np.array([np.count_nonzero(own >= 0) for own in scores], dtype=float)
         return loss + self._regularizers(weights, approved)
 
@@ -62,7 +76,7 @@ class Objective:
             _log_odds(approved, self.sizes) - _log_odds(approved.sum(), self.sizes.sum())
         )
         for group, own in enumerate(chances):
-            loss, slopes, _ = log_loss(scores[group], self.labels[group])
+            loss, slopes, _ = self.loss(group, scores[group])
             slopes += prices[group] / temperature * own * (1 - own)
             value += loss
             gradient[group] += slopes @ self.rows[group]

@@ -146,7 +146,7 @@ BAD_FITS = {
     "holds '1', '2'. Say which": lambda d: {"y": d.y + 1},
     "Only binary": lambda d: {"y": d.frame["job"]},
     "one class": lambda d: {"y": np.ones(1000)},
-    "Row 5 of `y` is empty": lambda d: {"y": with_cell(d.y, 4, None)},
+    "`y` holds nothing": lambda d: {"y": [None] * len(d.y)},
     "`y` has 999 rows, and `X` has 1,000": lambda d: {"y": d.y[1:]},
     "`sensitive_features` has 999 rows": lambda d: {"sensitive_features": d.groups[1:]},
     "Pass each row's group": lambda d: {"sensitive_features": None},

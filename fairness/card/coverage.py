@@ -1,0 +1,37 @@
+"""Warnings about applicants whom a card's figures do not cover."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairness.card.tally import shares
+from fairness.errors import listing
+from fairness.groups import Groups, describe
+from fairness.options import Options
+from fairness.sample import Sample
+from fairness.serving.results import Notice
+
+
+def outcomes_missing(sample: Sample, groups: Groups | None, options: Options) -> Iterator[Notice]:
+    """With no outcome at all there is no accuracy, and so nothing to qualify."""
+    known = len(sample.known_labels)
+    if known in (0, len(sample)):
+        return
+    message = (
+        f"Only {known:,} of {len(sample):,} rows have an outcome. Approval rates and their gaps "
+        "count every row, but accuracy describes those rows alone. If they are the applicants who "
+        "were approved, it says nothing of the others."
+    )
+    if groups is not None:
+        covered = shares(sample.count(sample.labelled), sample.count())
+        lowest = np.nanmin(covered)
+        least = (describe(groups.named(g)) for g in np.flatnonzero(covered == lowest).tolist())
+        message += f" The share with an outcome is lowest for {listing(least)}: {lowest:.1%}."
+    if options.goal.equal_opportunity:
+        message += " Equal opportunity, too, holds only among the rows with an outcome."
+    if options.selection_rate == "observed":
+        message += (
+            f" The observed rate, {sample.known_labels.mean():.1%}, is theirs, and is applied to "
+            "all applicants. Give `selection_rate` as a number if that is not what you meant."
+        )
+    yield Notice("outcomes_missing", message)
