@@ -1,5 +1,6 @@
 """New biases for a model's scorer, set on recent applicants."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +16,9 @@ from fairness.card.results import Card
 from fairness.card.rule_warnings import rule_warnings
 from fairness.card.tally import Tally
 from fairness.categories import categorize
+from fairness.checks import number_in
 from fairness.errors import InputError, listing, quote
-from fairness.groups import describe
+from fairness.groups import describe, form_groups
 from fairness.model import Model
 from fairness.options import Options
 from fairness.outcomes import EMPTY, FAVORABLE, IGNORED, UNFAVORABLE, read_outcomes
@@ -49,6 +51,14 @@ def check_recalibration(model: Model, options: Options) -> None:
             raise InputError("cannot_recalibrate", detail, name)
 
 
+def at_rate(options: Options, selection_rate: float | None) -> Options:
+    """The options of a recalibration to this share approved, or with None to the model's own."""
+    if selection_rate is None:
+        return options
+    share = number_in(0, 1, above=True, below=True)
+    return replace(options, selection_rate=share("selection_rate", selection_rate))
+
+
 def recalibrate(model: Model, frame: pl.DataFrame, options: Options) -> tuple[Model, Card]:
     """Restore parity on the rows of `frame`, at the model's own selection rate.
 
@@ -57,8 +67,8 @@ def recalibrate(model: Model, frame: pl.DataFrame, options: Options) -> tuple[Mo
     """
     check_recalibration(model, options)
     outcomes, unread = _outcomes(model, frame)
-    sample, left_out = _read(model, frame, outcomes)
-    _check_groups(model, sample)
+    sample, left_out, unknown = _read(model, frame, outcomes)
+    _check_groups(model, sample, left_out, unknown)
     sample = sample.shuffled(options.seed)
     rate = options.selection_rate
     goal = replace(
@@ -80,6 +90,7 @@ def recalibrate(model: Model, frame: pl.DataFrame, options: Options) -> tuple[Mo
             *outcomes_missing(sample, model.groups, judged),
             *rule_warnings(evidence),
             *data_warnings.rows_left_out(left_out),
+            *unknown,
             *unread,
         ],
     )
@@ -90,7 +101,9 @@ def recalibrate(model: Model, frame: pl.DataFrame, options: Options) -> tuple[Mo
     return renewed, replace(card, previous=previous)
 
 
-def _read(model: Model, frame: pl.DataFrame, outcomes: Ints) -> tuple[Sample, dict[str, int]]:
+def _read(
+    model: Model, frame: pl.DataFrame, outcomes: Ints
+) -> tuple[Sample, dict[str, int], list[Notice]]:
     rows = read_frame(model, frame, id_column=model.id_column, needs_group=True)
     reasons: dict[str, Bools] = {code: np.zeros(frame.height, dtype=bool) for code in _SKIPPED}
     for row, error in list(rows.errors.items()):
@@ -115,7 +128,24 @@ def _read(model: Model, frame: pl.DataFrame, outcomes: Ints) -> tuple[Sample, di
         draws,
         labelled=np.isin(outcomes[usable], (FAVORABLE, UNFAVORABLE)),
     )
-    return sample, left_out
+    return sample, left_out, list(_unknown_groups(model, frame, reasons["unknown_group"]))
+
+
+def _unknown_groups(model: Model, frame: pl.DataFrame, unknown: Bools) -> Iterator[Notice]:
+    if not unknown.any():
+        return
+    table = Columns(frame.filter(unknown))
+    columns = {name: categorize(table.cells(name)) for name in model.sensitive}
+    found, _ = form_groups(columns, max_groups=frame.height)
+    new, known = (
+        listing(describe(groups.named(g)) for g in range(len(groups)))
+        for groups in (found, model.groups)
+    )
+    yield Notice(
+        "unknown_group",
+        f"The model does not know {new} ({unknown.sum():,} of {len(unknown):,} rows), so no figure "
+        f"covers them. Its groups are {known}. Write the groups as it does, or fit again.",
+    )
 
 
 def _outcomes(model: Model, frame: pl.DataFrame) -> tuple[Ints, list[Notice]]:
@@ -139,13 +169,18 @@ def _outcomes(model: Model, frame: pl.DataFrame) -> tuple[Ints, list[Notice]]:
     return outcomes, [warning] if new else []
 
 
-def _check_groups(model: Model, sample: Sample) -> None:
+def _check_groups(
+    model: Model, sample: Sample, left_out: dict[str, int], unknown: list[Notice]
+) -> None:
     goal = model.options.goal
     short = sample.count(goal.counted(sample.labels)) < MIN_CUT_ROWS
     # A blind rule's weights all hang together, so none can be kept from before.
     needed = model.scorer.balanced if isinstance(model.scorer, Blend) else np.arange(0)
     lacking = short & np.isin(np.arange(len(short)), [model.reference, *needed])
     lacking = short if np.count_nonzero(~short) < 2 else lacking
+    # A group that lacks rows, beside an unknown one that has enough, was likely respelled.
+    if lacking.any() and left_out.get("unknown_group", 0) >= MIN_CUT_ROWS:
+        raise InputError("unknown_group", unknown[0].message, "dataset_id")
     if lacking.any():
         names = (describe(model.groups.named(g)) for g in np.flatnonzero(lacking).tolist())
         rows = "favorable rows" if goal.equal_opportunity else "rows"
@@ -153,4 +188,6 @@ def _check_groups(model: Model, sample: Sample) -> None:
             f"There are fewer than {MIN_CUT_ROWS} {rows} of {listing(names)}, too few to "
             "recalibrate on. Upload more recent applicants."
         )
+        causes = (notice.message for notice in [*data_warnings.rows_left_out(left_out), *unknown])
+        detail = " ".join([detail, *causes])
         raise InputError("too_few_rows", detail, "dataset_id")

@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairness.arrays import Floats
 from fairness.card import Card, Notice, fit_with_card
-from fairness.checks import number_in
 from fairness.fitting import fit_model
 from fairness.library.columns import invalid, one_column
 from fairness.library.layout import Arguments
@@ -22,7 +21,7 @@ from fairness.library.measures import warn_left_out
 from fairness.library.problem import Problem, Settings, is_prefit
 from fairness.library.wrapped import Classifier, ClassifierScorer, Source
 from fairness.model import Model
-from fairness.recalibration import recalibrate
+from fairness.recalibration import at_rate, recalibrate
 from fairness.seats import Selection, fill_seats
 from fairness.serving.frames import decide_rows, read_frame
 from fairness.thresholds.search import TRIVIAL_SHARE
@@ -159,10 +158,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = self._layout.frame(given, groups=True, ids=model.id_column is not None)
         if y is not None:
             frame[self._layout.target] = self._classes.read(y, rows=given.rows)
-        options = model.options
-        if selection_rate is not None:
-            rate = number_in(0, 1, above=True, below=True)("selection_rate", selection_rate)
-            options = replace(options, selection_rate=rate)
+        options = at_rate(model.options, selection_rate)
         renewed = copy.copy(self)
         renewed._keep(*recalibrate(model, pl.DataFrame(frame), options))
         return renewed

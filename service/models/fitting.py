@@ -6,7 +6,7 @@ from service.jobs.attempts import Attempt
 from service.jobs.ledger import submit_job
 from service.jobs.schemas import Job
 from service.models.planning import plan_fit
-from service.models.schemas import FitRequest, Provenance
+from service.models.schemas import CardDataset, FitRequest, Provenance
 from service.models.versions import add_version
 from service.storage.store import Store
 
@@ -23,5 +23,7 @@ def run_fit(attempt: Attempt) -> None:
     plan = plan_fit(table, request, request, attempt.store.settings)
     model, card = fit_with_card(plan.frame(), plan.task, plan.options, progress=attempt.report)
     spec = plan.spec() | {"reference": card.reference}
-    provenance = Provenance(spec=spec, dataset=dataset.reference(), left_out=plan.left_out)
+    provenance = Provenance(
+        spec=spec, dataset=CardDataset.of(dataset, card), left_out=plan.left_out
+    )
     add_version(attempt, request.name, model, card, provenance, promote=request.promote)

@@ -1,14 +1,13 @@
 """A recalibration: a new version with the same scorer, and biases reset on recent applicants."""
 
 from fairness.model import Model
-from fairness.options import Options, resolve_options
-from fairness.recalibration import check_recalibration, recalibrate
+from fairness.recalibration import at_rate, check_recalibration, recalibrate
 from service.datasets.catalog import open_dataset
 from service.jobs.attempts import Attempt
 from service.jobs.ledger import submit_job
 from service.jobs.schemas import Job
 from service.models.columns import columns_for, has_columns
-from service.models.schemas import FitOptions, ModelCard, Provenance, RecalibrationRequest
+from service.models.schemas import CardDataset, ModelCard, Provenance, RecalibrationRequest
 from service.models.versions import add_version, open_version
 from service.storage.store import Store
 from service.tables import Kind, Table
@@ -17,7 +16,7 @@ from service.tables import Kind, Table
 def submit_recalibration(store: Store, name: str, request: RecalibrationRequest, actor: str) -> Job:
     card, model = open_version(store, name, request.version)
     dataset, table = open_dataset(store, request.dataset_id)
-    check_recalibration(model, _options(card))
+    check_recalibration(model, at_rate(model.options, request.selection_rate))
     table.check(_columns(card, model, table))
     pinned = request.model_copy(update={"version": card.version})
     return submit_job(
@@ -31,20 +30,14 @@ def run_recalibration(attempt: Attempt) -> None:
     dataset, table = open_dataset(attempt.store, request.dataset_id)
     attempt.report(0.2, "Resetting the biases")
     frame = table.select(_columns(earlier, model, table)).collect()
-    model, card = recalibrate(model, frame, _options(earlier))
+    model, card = recalibrate(model, frame, at_rate(model.options, request.selection_rate))
     provenance = Provenance(
-        spec=earlier.spec,
-        dataset=dataset.reference(),
+        spec=earlier.spec | {"selection_rate": model.options.selection_rate},
+        dataset=CardDataset.of(dataset, card),
         left_out=earlier.left_out,
         recalibrated_from=earlier.version,
     )
     add_version(attempt, earlier.name, model, card, provenance, promote=request.promote)
-
-
-def _options(card: ModelCard) -> Options:
-    return resolve_options(
-        {key: card.spec[key] for key in card.spec.keys() & FitOptions.model_fields}
-    )
 
 
 def _columns(card: ModelCard, model: Model, table: Table) -> dict[str, Kind]:

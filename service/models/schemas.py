@@ -1,11 +1,11 @@
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
 from fairness.card import Card
-from service.datasets.schemas import DatasetReference
+from service.datasets.schemas import Dataset, DatasetReference
 from service.schemas import Label, Request, VersionNumber, example
 
 ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
@@ -94,6 +94,9 @@ class RecalibrationRequest(Request):
 
     dataset_id: str
     version: VersionNumber | None = Field(default=None, description="Default: the live one.")
+    selection_rate: StrictFloat | None = Field(
+        default=None, description="The share to approve. Default: that version's own."
+    )
     promote: StrictBool = False
 
 
@@ -109,12 +112,23 @@ class LeftOut:
     reason: str
 
 
+class CardDataset(DatasetReference):
+    rows_with_outcome: int | None = Field(
+        default=None, description="Of the rows used. Null on a card that did not count them."
+    )
+
+    @classmethod
+    def of(cls, dataset: Dataset, card: Card) -> Self:
+        counted = card.training.rows_with_outcome
+        return cls(**dataset.reference().model_dump(), rows_with_outcome=counted)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
     """Where a version came from."""
 
     spec: dict[str, Any]
-    dataset: DatasetReference
+    dataset: CardDataset
     left_out: list[LeftOut]
     recalibrated_from: int | None = None
 

@@ -78,7 +78,7 @@ def test_an_absent_group_keeps_its_cut_and_an_unknown_one_is_left_out():
     assert absent.bias == old.rule.cuts.biases[2]
     assert new.score_bin_shares(2) == old.score_bin_shares(2)
     assert card.rows.left_out == {"unknown_group": 4}
-    assert {"small_group", "rows_left_out"} <= codes(card)
+    assert {"small_group", "rows_left_out", "unknown_group"} <= codes(card)
     assert card.held_out.cvs_interval[1] < 0.04
 
 
@@ -88,6 +88,8 @@ def test_an_absent_group_keeps_its_cut_and_an_unknown_one_is_left_out():
         ({"method": "baseline"}, RECENT, {}, "'baseline' model again"),
         ({}, RECENT, {"learner_options": {"l2": 5}}, "cannot change `learner_options`"),
         ({}, RECENT.filter(group="a"), {}, "fewer than 10 rows of 'group = b'"),
+        ({}, RECENT.with_columns(group=pl.col("group") + "x"), {}, "not know 'group = ax'.* = bx'"),
+        ({}, RECENT.with_columns(pl.col("group").replace("b", None)), {}, "3,200 have no group"),
         ({}, RECENT.head(0), {}, "fewer than 10 rows"),
         ({}, RECENT.with_columns(income=pl.lit("?!")), {}, "Row 1: 'income'"),
         ({"method": "group_blind"}, RECENT.drop("group"), {}, "no column 'group'"),

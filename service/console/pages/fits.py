@@ -46,7 +46,11 @@ def recalibrate(visit: Visit, name: str, dataset_id: str) -> Response:
     dataset, _ = open_dataset(visit.store, dataset_id)
     if visit.submitted:
         with form.catching():
-            values = {"version": form.whole("version"), "promote": form.flag("promote")}
+            values = {
+                "version": form.whole("version"),
+                "selection_rate": form.number("selection_rate"),
+                "promote": form.flag("promote"),
+            }
             request = validated(RecalibrationRequest, values | {"dataset_id": dataset.id})
             job = submit_recalibration(visit.store, name, request, visit.actor)
             return redirect(f"/jobs/{job.id}")

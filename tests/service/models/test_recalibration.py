@@ -1,4 +1,7 @@
+import json
+
 import polars as pl
+import pytest
 
 from service.cli.cards import print_card
 from service.demo.population import loan_applications
@@ -35,3 +38,25 @@ def test_recalibration_closes_a_gap_that_a_shift_opened(api, name, loans_request
     without_groups = api.upload(later.drop("sex").head(50))
     response = api.post(path, json={"dataset_id": without_groups["id"]})
     assert "'sex'" in refused(response, 422, "unknown_column")
+
+
+def test_the_command_line_recalibrates_to_a_rate_that_later_versions_keep(
+    server, api, name, loans_request, tmp_path
+):
+    api.fit(name=name, **loans_request)
+    after_a_shift(seed=7).head(1000).write_csv(file := tmp_path / "recent.csv")
+    options = ("--selection-rate", "0.2", "--promote", "--json", "--url", server.url)
+    first = json.loads(server.cli("models", "recalibrate", name, str(file), *options).stdout)
+    path, recent = f"/v1/models/{name}/recalibrations", {"dataset_id": first["dataset"]["id"]}
+    for card in (first, api.run_job(path, **recent).json()):
+        assert card["spec"]["selection_rate"] == 0.2
+        assert card["training"]["selection_rate"] == pytest.approx(0.2, abs=0.002)
+    refused(api.post(path, json=recent | {"selection_rate": 20}), 422, "invalid_option")
+
+
+def test_respelled_groups_are_named_as_the_cause(api, loans, loans_model):
+    recent = api.upload(loans.with_columns(pl.col("sex").str.head(1)))
+    job = api.post("/v1/models/loans/recalibrations", json={"dataset_id": recent["id"]})
+    error = api.wait(job.json())["error"]
+    assert error["code"] == "unknown_group"
+    assert all(f"'sex = {value}'" in error["detail"] for value in ("F", "M", "Female", "Male"))
