@@ -87,10 +87,10 @@ def shares(model: Model, applicants: pl.DataFrame) -> np.ndarray:
 def alerts(expected: Expectation, windows: np.ndarray) -> set[str]:
     """The codes that a report raises on counts by window, group, score bin and decision."""
     counts = np.concatenate([windows, windows.sum(axis=0, keepdims=True)])
-    bins = counts.sum(axis=3)
-    gaps = expected.gaps(counts[..., 1].sum(axis=2), bins.sum(axis=2))
-    blind = len(expected.bin_shares) == 1
-    drifts = expected.drifts(bins.sum(axis=1, keepdims=True) if blind else bins)
+    gaps = expected.gaps(counts[..., 1].sum(axis=2), counts.sum(axis=(2, 3)))
+    if len(expected.bin_shares) == 1:
+        counts = counts.sum(axis=1, keepdims=True)
+    drifts = expected.drifts(counts.sum(axis=3), counts.sum(axis=2))
     return {evidence.code for evidence in (*gaps, *drifts)}
 
 

@@ -20,13 +20,13 @@ from fairness.model import Model
 # The chance of a false alert in one report. It is shared equally by the two kinds of alert and
 # the two sources of error, and then by every version, window and group.
 FALSE_ALERT_RATE = 0.02
-_RISK = FALSE_ALERT_RATE / 4
+RISK = FALSE_ALERT_RATE / 4
 
 # Every population moves a little. Smaller changes are not reported, however certain they are.
 LEAST_GAP_CHANGE = 0.02
 LEAST_DRIFT = 0.05
 
-AlertCode = Literal["rate_gap", "score_drift"]
+AlertCode = Literal["rate_gap", "score_drift", "missing_inputs", "input_warnings", "missing_groups"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Evidence:
     window: int
     group: Group | None
     message: str
+    features: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Expectation:
         for window in np.flatnonzero(sizes > 1).tolist():
             here = np.flatnonzero(tested[window])
             rates, pairs = favorable[window, here] / rows[window, here], np.ix_(here, here)
-            down, up = _errors(rates, rows[window, here], _RISK / versions / comparisons)
+            down, up = share_errors(rates, rows[window, here], RISK / versions / comparisons)
             # Each matrix has a row for the group that fares better, and a column for the other.
             excess = slack[pairs] + np.hypot.outer(down, up)
             allowed = np.maximum(expected[pairs], ((1 - self.min_impact_ratio) * rates)[:, None])
@@ -111,39 +112,83 @@ class Expectation:
         rates = np.column_stack([self.rates, *[average] * unseen])
         rows = np.append(self.rows, [self.rows.sum()] * unseen)
         shown = (rates[:, :, None] - rates[:, None, :]).max(axis=0)
-        risk = _RISK / versions / (len(rows) * (len(rows) - 1))
-        down, up = _errors(rates.mean(axis=0), rows, risk)
+        risk = RISK / versions / (len(rows) * (len(rows) - 1))
+        down, up = share_errors(rates.mean(axis=0), rows, risk)
         slack = np.maximum(np.hypot.outer(up, down), LEAST_GAP_CHANGE)
         return np.maximum(shown, self.tolerance), slack
 
-    def surplus(self, bins: Ints) -> Floats:
-        """How many more scores than expected lie in or below each bin.
+    def drift(self, bins: Ints, decided: Ints) -> Floats:
+        """In each window, how far the share below a bin's edge or the cut is from the expected one.
 
-        `bins` counts scores, and has the shape (windows, cuts, bins), as the result does.
+        `bins` counts scores, with the shape (windows, cuts, bins). `decided` counts the cuts'
+        own unfavorable and favorable decisions, with the shape (windows, cuts, 2).
         """
-        return np.asarray((bins - bins.sum(axis=2, keepdims=True) * self.bin_shares).cumsum(axis=2))
+        shifts = [
+            np.abs(surplus.sum(axis=1)).max(axis=1) / np.maximum(counts.sum(axis=(1, 2)), 1)
+            for surplus, counts in (
+                (self._below_edges(bins), bins),
+                (self._below_cut(decided), decided),
+            )
+        ]
+        return np.asarray(np.maximum(*shifts))
 
-    def drifts(self, bins: Ints, *, versions: int = 1) -> Iterator[Evidence]:
-        """Find the groups whose scores have moved. `bins` is as for `surplus`."""
-        rows = bins.sum(axis=2)
-        tested = rows >= MIN_REFERENCE_ROWS
-        if not tested.any():
-            return
-        blind = len(self.bin_shares) == 1
-        fitted = self.rows.sum(keepdims=True) if blind else self.rows
-        slack = np.maximum(_largest_drift(fitted, _RISK / versions / len(fitted)), LEAST_DRIFT)
-        sizes = np.maximum(rows, 1)
-        chance = _largest_drift(sizes, _RISK / versions / tested.sum())
-        shares = self.surplus(bins) / sizes[:, :, None]
-        beyond = tested & (np.abs(shares).max(axis=2) > self.bin_doubt + slack + chance)
-        for window, cut in np.argwhere(beyond).tolist():
-            group, drift = None if blind else self.groups[cut], max(shares[window, cut], key=abs)
+    def drifts(self, bins: Ints, decided: Ints, *, versions: int = 1) -> Iterator[Evidence]:
+        """Find the groups whose scores have moved. The counts are as for `drift`."""
+        at_edges = self._moved(self._below_edges(bins), bins, self.bin_doubt, versions)
+        # The cut shows what bins may hide: the first release's put tied scores with lower ones.
+        at_cut = self._moved(self._below_cut(decided), decided, 0.0, versions)
+        cuts = len(self.bin_shares)
+        for window, cut in sorted(at_edges.keys() | at_cut.keys()):
+            approvals = at_cut.get((window, cut), 0.0)
+            drift = max(at_edges.get((window, cut), 0.0), approvals, key=abs)
+            group = self.groups[cut] if 1 < cuts != cut else None
+            whose = f" for {describe(group)}" if group else " of the small groups" * (cut == cuts)
+            effect = (
+                f" Approvals have {'fallen' if approvals > 0 else 'risen'} by "
+                f"{100 * abs(approvals):.0f} points."
+            )
             message = (
-                f"Scores{f' for {describe(group)}' if group else ''} are "
-                f"{'lower' if drift > 0 else 'higher'} than in the fit, with a drift of "
-                f"{abs(drift):.2f}. Check that the inputs are measured as they were in training."
+                f"Scores{whose} are {'lower' if drift > 0 else 'higher'} than in the fit, with a "
+                f"drift of {abs(drift):.2f}.{effect if approvals else ''} Check that the inputs "
+                "are measured as they were in training."
             )
             yield Evidence("score_drift", window, group, message)
+
+    def _below_edges(self, bins: Ints) -> Floats:
+        """How many more scores than expected lie in or below each bin."""
+        return np.asarray((bins - bins.sum(axis=2, keepdims=True) * self.bin_shares).cumsum(axis=2))
+
+    def _below_cut(self, decided: Ints) -> Floats:
+        """How many more decisions are unfavorable than the nearest estimate expects."""
+        rates = self.rates
+        if len(self.bin_shares) == 1:
+            rates = np.average(rates, axis=1, weights=self.rows, keepdims=True)
+        rows, favorable = decided.sum(axis=2), decided[..., 1]
+        nearest = np.clip(favorable, rows * rates.min(axis=0), rows * rates.max(axis=0))
+        return np.asarray((nearest - favorable)[..., None])
+
+    def _moved(
+        self, surplus: Floats, counts: Ints, doubt: Floats | float, versions: int
+    ) -> dict[tuple[int, int], float]:
+        """The drifts that chance does not explain, by window and cut.
+
+        The groups that are too small to test alone in a window are tested together, as a last cut.
+        """
+        fitted = self.rows.sum(keepdims=True) if len(self.bin_shares) == 1 else self.rows
+        slack = np.maximum(_largest_drift(fitted, RISK / versions / len(fitted)), LEAST_DRIFT)
+        own = counts.sum(axis=2, keepdims=True)
+
+        def with_small(sums: Floats | Ints) -> Floats:
+            small = (sums * (own < MIN_REFERENCE_ROWS)).sum(axis=1, keepdims=True)
+            return np.concatenate([sums, small], axis=1, dtype=float)
+
+        rows = with_small(own)
+        tested, sizes = rows >= MIN_REFERENCE_ROWS, np.maximum(rows, 1)
+        chance = _largest_drift(sizes, RISK / versions / max(tested.sum(), 1))
+        allowed = with_small(own * (doubt + slack)[:, None]) / sizes + chance
+        shares = with_small(surplus) / sizes
+        beyond = (tested & (np.abs(shares) > allowed)).any(axis=2)
+        return {(w, cut): max(shares[w, cut], key=abs) for w, cut in np.argwhere(beyond).tolist()}
 
 
 def _drift_of_training_rows(model: Model, card: Card) -> Floats:
@@ -165,7 +210,7 @@ def _drift_of_training_rows(model: Model, card: Card) -> Floats:
     return np.where(drift > step, drift + step / 2, 0.0)
 
 
-def _errors(rates: Floats, rows: Floats | Ints, risk: float) -> tuple[Floats, Floats]:
+def share_errors(rates: Floats, rows: Floats | Ints, risk: float) -> tuple[Floats, Floats]:
     """How far below and above each rate the true one may lie, by Clopper and Pearson.
 
     Wilson's interval is too narrow this far out in the tail.

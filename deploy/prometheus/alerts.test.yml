@@ -47,6 +47,10 @@ tests:
         values: 2x30
       - series: 'evenhand_monitor_alerts{instance="a", model="cards", code="score_drift"}'
         values: 1x30
+      - series: 'evenhand_monitor_alerts{instance="a", model="cards", code="missing_inputs"}'
+        values: 1x30
+      - series: 'evenhand_monitor_alerts{instance="a", model="loans", code="missing_groups"}'
+        values: 1x30
       - series: 'evenhand_requests_total{route="/v1/models/{name}/predict", status="200"}'
         values: 0+900x30
       - series: 'evenhand_requests_total{route="/v2/models/{name}/infer", status="503"}'
@@ -70,6 +74,8 @@ tests:
           - { labels: '{alertname="EvenhandJobsFailing"}', value: 1 }
           - { labels: '{alertname="EvenhandRateGap", model="loans"}', value: 1 }
           - { labels: '{alertname="EvenhandScoreDrift", model="cards"}', value: 1 }
+          - { labels: '{alertname="EvenhandInputs", model="cards"}', value: 1 }
+          - { labels: '{alertname="EvenhandGapUnwatched", model="loans"}', value: 1 }
     alert_rule_test:
       - alertname: EvenhandDecisionsFailing
         eval_time: 30m

@@ -64,7 +64,7 @@ groups:
         annotations:
           summary: Three or more jobs failed within an hour. See /v1/jobs.
 
-      # These two come from the monitor, which weighs the evidence. A rule on the raw rates in
+      # These come from the monitor, which weighs the evidence. A rule on the raw rates in
       # evenhand_decisions_total would fire in every quiet hour.
       - alert: EvenhandRateGap
         expr: max by (model) (evenhand_monitor_alerts{code="rate_gap"}) > 0
@@ -79,3 +79,17 @@ groups:
           severity: warning
         annotations:
           summary: Scores have drifted. See /v1/models/{{ $labels.model }}/monitor.
+
+      - alert: EvenhandInputs
+        expr: max by (model) (evenhand_monitor_alerts{code=~"missing_inputs|input_warnings"}) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Inputs are empty or unlike training's. See /v1/models/{{ $labels.model }}/monitor.
+
+      - alert: EvenhandGapUnwatched
+        expr: max by (model) (evenhand_monitor_alerts{code=~"missing_groups|unchecked"}) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A gap could go unseen. See /v1/models/{{ $labels.model }}/monitor.

@@ -59,6 +59,7 @@ LABELS = {
     "per": "Column of programmes",
     "period": "Trend by",
     "reference": "Reference group",
+    "replace": "Replace logged groups",
     "scope": "What to erase",
     "score": "Score column",
     "score_column": "Column of existing scores",

@@ -1,5 +1,6 @@
-"""The hourly tally of the log, which lets the monitor answer without reading the log."""
+"""The hourly tallies of the log, which let the monitor answer without reading the log."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -7,12 +8,15 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, Executable, RowMapping, delete, select
 
 from service.storage.database import upsert
-from service.storage.records import DecisionCountRecord, DecisionRecord
+from service.storage.records import DecisionCountRecord, DecisionRecord, InputCountRecord
 
-_KEY = ("model", "hour", "version", "source", "sensitive", "score_bin")
+# Stands among the warnings' codes for an input that had no value, expected or not.
+EMPTY = "empty"
+
 _TALLIED = select(
     DecisionRecord.model,
     DecisionRecord.created_at,
@@ -21,59 +25,87 @@ _TALLIED = select(
     DecisionRecord.sensitive,
     DecisionRecord.score_bin,
     DecisionRecord.favorable,
+    DecisionRecord.inputs,
+    DecisionRecord.explanation,
 )
+# Spares parsing the usual entry.
+_MAY_HOLD_EMPTY = re.compile(r':(null|"[\s\\"])')
 # A statement takes only so many parameters.
 _IDS_PER_QUERY = 2_000
 
 Entries = Iterable[Mapping[Any, Any]]
+Changes = defaultdict[tuple[Any, ...], list[int]]
+Table = type[DecisionCountRecord] | type[InputCountRecord]
 
 
 def count(connection: Connection, *, added: Entries, removed: Entries = ()) -> None:
-    """Change the tally by these log entries."""
-    changes: defaultdict[tuple[Any, ...], list[int]] = defaultdict(lambda: [0, 0])
+    """Change the tallies by these log entries."""
+    decisions: Changes = defaultdict(lambda: [0, 0])
+    faults: Changes = defaultdict(lambda: [0])
     for sign, entries in ((1, added), (-1, removed)):
         for entry in entries:
             hour = entry["created_at"].replace(minute=0, second=0, microsecond=0)
-            place = (entry["source"], entry["sensitive"] or "", entry["score_bin"])
-            change = changes[entry["model"], hour, entry["version"], *place]
+            place = entry["model"], hour, entry["version"], entry["source"]
+            change = decisions[*place, entry["sensitive"] or "", entry["score_bin"]]
             change[0] += sign
             change[1] += sign * entry["favorable"]
+            for fault in input_faults(entry):
+                faults[*place, *fault][0] += sign
+    _apply(connection, DecisionCountRecord, decisions)
+    _apply(connection, InputCountRecord, faults)
+
+
+def input_faults(entry: Mapping[Any, Any]) -> set[tuple[str, str]]:
+    """The code and the feature, if any, of each of an entry's empty inputs and warnings."""
+    faults = set()
+    if _MAY_HOLD_EMPTY.search(entry["inputs"]):
+        inputs = from_json(entry["inputs"]).items()
+        faults = {
+            (EMPTY, name) for name, value in inputs if value is None or not str(value).strip()
+        }
+    if '"code":' in (explanation := entry.get("explanation") or ""):
+        warnings = from_json(explanation)["warnings"]
+        faults |= {(each["code"], each.get("feature") or "") for each in warnings}
+    return faults
+
+
+def _apply(connection: Connection, table: Table, changes: Changes) -> None:
+    names = table.__table__.columns.keys()
     # One order for every writer, so that two never wait for each other's rows.
     rows = [
-        dict(zip(_KEY, key, strict=True), rows=change[0], favorable=change[1])
+        dict(zip(names, (*key, *change), strict=True))
         for key, change in sorted(changes.items())
         if any(change)
     ]
     if rows:
-        connection.execute(_add_to_tally(connection.dialect.name), rows)
+        connection.execute(_add_to_tally(connection.dialect.name, table), rows)
 
 
 @cache
-def _add_to_tally(dialect: str) -> Executable:
-    insert = upsert(dialect, DecisionCountRecord)
-    totals = {
-        "rows": DecisionCountRecord.rows + insert.excluded.rows,
-        "favorable": DecisionCountRecord.favorable + insert.excluded.favorable,
-    }
-    return insert.on_conflict_do_update(index_elements=_KEY, set_=totals)
+def _add_to_tally(dialect: str, table: Table) -> Executable:
+    insert, columns = upsert(dialect, table), table.__table__.columns
+    key = [each for each in columns if each.primary_key]
+    totals = {each: each + insert.excluded[each.name] for each in columns if not each.primary_key}
+    return insert.on_conflict_do_update(index_elements=key, set_=totals)
 
 
 @contextmanager
 def recounting(connection: Connection, decision_ids: Sequence[str]) -> Iterator[None]:
-    """Keep the tally in step with whatever the block does to these decisions."""
+    """Keep the tallies in step with whatever the block does to these decisions."""
     before = _lock_and_read(connection, decision_ids)
     yield
     count(connection, added=_lock_and_read(connection, decision_ids), removed=before)
     if before:
         # An emptied row would still name the group of an erased decision.
         times = [entry["created_at"] for entry in before]
-        emptied = delete(DecisionCountRecord).where(
-            DecisionCountRecord.model.in_({entry["model"] for entry in before}),
-            DecisionCountRecord.hour > min(times) - timedelta(hours=1),
-            DecisionCountRecord.hour <= max(times),
-            DecisionCountRecord.rows == 0,
-        )
-        connection.execute(emptied)
+        for table in (DecisionCountRecord, InputCountRecord):
+            emptied = delete(table).where(
+                table.model.in_({entry["model"] for entry in before}),
+                table.hour > min(times) - timedelta(hours=1),
+                table.hour <= max(times),
+                table.rows == 0,
+            )
+            connection.execute(emptied)
 
 
 def _lock_and_read(connection: Connection, decision_ids: Sequence[str]) -> list[RowMapping]:

@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -24,44 +25,93 @@ from service.schemas import check_record_count
 from service.storage.records import DecisionRecord
 from service.storage.store import Store
 
-Logged = Row[str, str | None, str, int, str | None]
+Logged = Row[str, str | None, str, int, str, str | None, float | None]
 Change = dict[str, Any]
+Identities = frozenset[tuple[str | None, str | None]]
 
 
 def attach_outcomes(
-    store: Store, name: str, request: OutcomesRequest, actor: str
+    store: Store, name: str, request: OutcomesRequest, actor: str, *, if_known: bool = False
 ) -> OutcomesAttached:
-    """Attach all of them or none, each read as the version that made its decision would."""
+    """Attach all of them or none, each read as the version that made its decision would.
+
+    With `if_known`, nothing is attached if there are new groups.
+    """
     check_record_count(len(request.outcomes), store.settings, "outcomes")
-    model_of = _versions(store, name)
+    changes = _Changes(store, name, replace=request.replace)
     with store.database.writing() as session:
         find = _Finder(session, name, request.outcomes)
-        changes: defaultdict[str, Change] = defaultdict(dict)
         for number, item in enumerate(request.outcomes, 1):
             try:
                 for logged in find.decisions_of(item):
-                    change = changes[logged.id]
-                    group = change.get("sensitive", logged.sensitive)
-                    change |= _change(model_of(logged.version), item, logged.id, group)
+                    changes.add(item, logged)
             except InputError as error:
                 raise type(error)(error.code, f"Outcome {number}: {error}", "outcomes") from None
-        _apply(session, changes)
-        record_activity(session, actor, "outcomes.attached", f"{name}, {len(changes):,} decisions")
-    return OutcomesAttached(decisions=len(changes))
+        new_groups = list(changes.new_groups.values())
+        if if_known and new_groups:
+            return OutcomesAttached(decisions=0, replaced=0, new_groups=new_groups)
+        _apply(session, changes.by_decision)
+        decisions, replaced = len(changes.by_decision), changes.replaced
+        subject = f"{name}, {decisions:,} decisions" + f", {replaced:,} regrouped" * (replaced > 0)
+        record_activity(session, actor, "outcomes.attached", subject)
+    return OutcomesAttached(decisions=decisions, replaced=replaced, new_groups=new_groups)
 
 
-def _versions(store: Store, name: str) -> Callable[[int], Model]:
-    """Versions can differ in their target and groups. The live one stands in for a deleted one."""
-    card, live = load_version(store, name, None)
+class _Changes:
+    """What a request does to each decision."""
 
-    @cache
-    def model_of(version: int) -> Model:
-        try:
-            return live if version == card.version else load_version(store, name, version)[1]
-        except NotFoundError:
-            return live
+    def __init__(self, store: Store, name: str, *, replace: bool) -> None:
+        self.by_decision: defaultdict[str, Change] = defaultdict(dict)
+        self.new_groups: dict[Identities, Group] = {}
+        self.replaced = 0
+        self._replace = replace
+        self._given: dict[str, Identities] = {}
+        self._live = load_version(store, name, None)[1]
 
-    return model_of
+        @cache
+        def stored(version: int) -> Model | None:
+            with suppress(NotFoundError):
+                return load_version(store, name, version)[1]
+            return None
+
+        self._stored = stored
+
+    def add(self, item: Outcome, logged: Logged) -> None:
+        # Versions can differ in their target and groups. The live one stands in for a deleted one.
+        model, change = self._stored(logged.version) or self._live, self.by_decision[logged.id]
+        if item.outcome is not None:
+            change["outcome"] = _is_favorable(model, item.outcome)
+        if item.group is None:
+            return
+        group = _read_group(model, item.group)
+        key = _identities(group)
+        if tuple(map(identity, group.values())) not in model.groups.identities:
+            self.new_groups.setdefault(key, group)
+        if self._given.setdefault(logged.id, key) != key:
+            raise _differs(logged, "is given two groups in this request.")
+        if logged.sensitive is not None and "sensitive" not in change:
+            if _identities(json.loads(logged.sensitive)) == key:
+                return
+            self._check_replacing(logged)
+            self.replaced += 1
+        change["sensitive"] = indexable(as_json(group), "group")
+
+    def _check_replacing(self, logged: Logged) -> None:
+        """The log must go on saying what a decision was made on. An erasure takes the bias too."""
+        model = self._stored(logged.version)
+        read = logged.bias is not None and (model is None or model.uses_sensitive_at_decision)
+        if read or logged.source == "selection":
+            raise _differs(
+                logged,
+                "has another group, which may have been read in deciding and is never replaced. "
+                "First erase the applicant's group, with the `scope` `sensitive`.",
+            )
+        if not self._replace:
+            raise _differs(logged, "has another group in the log. To correct it, set `replace`.")
+
+
+def _differs(logged: Logged, fault: str) -> ConflictError:
+    return ConflictError("group_differs", f"decision {logged.id} {fault}")
 
 
 def _apply(session: Session, changes: Mapping[str, Change]) -> None:
@@ -79,7 +129,15 @@ class _Finder:
 
         def fetch(key: InstrumentedAttribute[Any], wanted: set[str]) -> dict[str, list[Logged]]:
             log = DecisionRecord
-            query = select(log.id, log.applicant_id, log.model, log.version, log.sensitive)
+            query = select(
+                log.id,
+                log.applicant_id,
+                log.model,
+                log.version,
+                log.source,
+                log.sensitive,
+                log.bias,
+            )
             query = query.where(key.in_(wanted))
             found = defaultdict(list)
             for logged in session.execute(query.order_by(DecisionRecord.id).with_for_update()):
@@ -104,23 +162,6 @@ def _named_id(item: Outcome) -> str:
     return str(item.applicant_id if item.decision_id is None else item.decision_id).strip()
 
 
-def _change(model: Model, item: Outcome, decision_id: str, known_group: str | None) -> Change:
-    change: Change = {}
-    if item.outcome is not None:
-        change["outcome"] = _is_favorable(model, item.outcome)
-    if item.group is not None:
-        group = _read_group(model, item.group)
-        if known_group is None:
-            change["sensitive"] = indexable(as_json(group), "group")
-        elif _identities(json.loads(known_group)) != _identities(group):
-            raise ConflictError(
-                "group_differs",
-                f"decision {decision_id} has another group, in the log or in this request. To "
-                "correct the log, first erase the applicant's group, with the `scope` `sensitive`.",
-            )
-    return change
-
-
 def _is_favorable(model: Model, outcome: Value) -> bool | None:
     meanings = {identity(model.decisions[False]) or "": UNFAVORABLE, **model.labels.meanings()}
     meaning = meanings.get(identity(outcome) or "")
@@ -141,5 +182,5 @@ def _read_group(model: Model, given: Mapping[str, Value]) -> Group:
         return {name: str(values[name]).strip()[:200] for name in model.sensitive}
 
 
-def _identities(group: Group) -> dict[str | None, str | None]:
-    return {identity(column): identity(value) for column, value in group.items()}
+def _identities(group: Group) -> Identities:
+    return frozenset((identity(column), identity(value)) for column, value in group.items())

@@ -72,10 +72,17 @@ class OutcomesRequest(Request):
     )
 
     outcomes: list[Outcome] = Field(min_length=1)
+    replace: bool = Field(
+        default=False, description="Correct logged groups, unless they were read in deciding."
+    )
 
 
 class OutcomesAttached(BaseModel):
     decisions: int = Field(description="How many logged decisions they were attached to.")
+    replaced: int = Field(description="How many of those had their group corrected.")
+    new_groups: list[Group] = Field(
+        description="Groups that training never saw. Check the spelling."
+    )
 
 
 class ErasureRequest(Request):

@@ -1,13 +1,17 @@
 """Each version's decisions, held against what its own fit led one to expect."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from fairness.arrays import Floats
+from fairness import arrivals
+from fairness.arrays import Floats, Ints
+from fairness.groups import Group
 from fairness.model import Model
 from fairness.monitoring import Evidence, Expectation
+from service.decisions.counts import EMPTY
 from service.errors import NotFoundError, UnavailableError
 from service.models.schemas import ModelCard
 from service.models.versions import load_version
@@ -22,8 +26,9 @@ class Check:
 
     card: ModelCard
     alerts: list[Alert]
-    scored: Floats  # the rows whose scores could be compared with the fit's
-    surplus: Floats  # of those, how many more than expected lie in or below each bin
+    new_groups: list[Group]
+    scored: Ints  # the rows whose scores could be compared with the fit's
+    drift: Floats
 
 
 def check_versions(store: Store, name: str, tally: Tally) -> dict[int, Check]:
@@ -35,7 +40,7 @@ def check_versions(store: Store, name: str, tally: Tally) -> dict[int, Check]:
             card, model = load_version(store, name, version)
         except (NotFoundError, UnavailableError):
             continue
-        own = Tally(tally.cells.filter(pl.col("version") == version), tally.spans)
+        own = tally.where(version=version)
         checks[version] = _check(own, card, model, len(versions), store.settings.max_groups)
     return checks
 
@@ -54,22 +59,49 @@ def _check(tally: Tally, card: ModelCard, model: Model, versions: int, max_group
     bins = tally.total("rows", places, cuts * width).reshape(-1, cuts, width)
 
     # Seats are not filled by the rule's own cuts, and each selection has its own audit.
-    ruled = np.where(tally.cells["source"].to_numpy() == "selection", -1, codes)
-    favorable, rows = (tally.total(column, ruled, len(order)) for column in ("favorable", "rows"))
+    seats = tally.cells["source"].to_numpy() == "selection"
+    by_group = tally.decided(np.where(seats, -1, codes), len(order))
+    by_cut = tally.decided(np.where(seats, -1, cut), cuts)
+    new_groups = [*map(logged.named, unseen)]
     # With a single window the period would only repeat it.
     looks = slice(None if tally.cells["window"].n_unique() > 1 else -1)
+    favorable, rows = by_group[looks, :, 1], by_group[looks].sum(axis=2)
     found = [
-        *expected.gaps(
-            favorable[looks], rows[looks], unseen=[*map(logged.named, unseen)], versions=versions
-        ),
-        *expected.drifts(bins[looks], versions=versions),
+        *expected.gaps(favorable, rows, unseen=new_groups, versions=versions),
+        *expected.drifts(bins[looks], by_cut[looks], versions=versions),
+        *_input_faults(tally, model, expected.rows.sum(), looks),
+        *_missing_groups(tally, looks),
     ]
     return Check(
         card=card,
         alerts=[_alert(evidence, tally, card.version) for evidence in found],
+        new_groups=new_groups,
         scored=bins.sum(axis=(1, 2)),
-        surplus=expected.surplus(bins).sum(axis=1),
+        drift=expected.drift(bins, by_cut),
     )
+
+
+def _input_faults(tally: Tally, model: Model, fitted: float, looks: slice) -> Iterator[Evidence]:
+    rows = tally.total("rows", np.zeros(tally.cells.height, dtype=np.int64), 1)[looks, 0]
+    features = list(model.inputs)
+    empty = tally.faults_by_feature(EMPTY, features)[looks]
+    yield from arrivals.missing_inputs(features, empty, rows, model.empty_shares, fitted)
+    for code in tally.faults.filter(pl.col("code") != EMPTY)["code"].unique().sort():
+        named = tally.faults.filter(code=code)["feature"].unique().sort().to_list()
+        warned = tally.faults_by_feature(code, named)[looks]
+        yield from arrivals.input_warnings(code, named, warned, rows)
+
+
+def _missing_groups(tally: Tally, looks: slice) -> Iterator[Evidence]:
+    """Each source apart, since batches may always carry groups that single requests never do."""
+    found: dict[int, Evidence] = {}
+    for source in tally.cells["source"].unique().sort():
+        own = tally.where(source=source)
+        counts = own.decided((own.cells["sensitive"] != "").cast(pl.Int64).to_numpy(), 2)[looks]
+        earlier = tally.known_before[source][looks]
+        for evidence in arrivals.missing_groups(counts[:, 1], counts.sum(axis=1), earlier):
+            found.setdefault(evidence.window, evidence)
+    yield from found.values()
 
 
 def _alert(evidence: Evidence, tally: Tally, version: int) -> Alert:
@@ -81,5 +113,6 @@ def _alert(evidence: Evidence, tally: Tally, version: int) -> Alert:
         end=end,
         version=version,
         group=evidence.group,
+        features=list(evidence.features),
         message=evidence.message,
     )

@@ -11,7 +11,7 @@ from fairness.groups import default_reference
 from service.models.schemas import ModelCard
 from service.monitoring.checks import Check, check_versions
 from service.monitoring.schemas import Monitor, MonitorQuery, Window
-from service.monitoring.tally import Tally, read_tally
+from service.monitoring.tally import Tally, read_tally, whole_hours
 from service.storage.store import Store
 
 _CONFIDENCE = 0.95
@@ -19,19 +19,24 @@ _FOUR_FIFTHS = 0.8
 
 
 def monitor_model(store: Store, name: str, query: MonitorQuery) -> Monitor:
-    with store.database.reading() as session:
+    with store.database.snapshot() as session:
         tally = read_tally(session, name, query)
     checks = check_versions(store, name, tally) if tally else {}
     windows = _windows(tally, checks, store.settings.max_groups) if tally else []
     overall = windows.pop() if windows else None
     alerts = [alert for check in checks.values() for alert in check.alerts]
+    since, until = whole_hours(query)
+    new_groups = {str(group): group for check in checks.values() for group in check.new_groups}
     return Monitor(
         model=name,
         window=query.window,
+        since=since or (overall.start if overall else None),
+        until=until or (overall.end if overall else None),
         sensitive=tally.columns() if tally else [],
         overall=overall,
         windows=windows,
         alerts=sorted(alerts, key=lambda alert: (alert.end, alert.scope == "period"), reverse=True),
+        new_groups=list(new_groups.values()),
         unchecked_versions=[v for v in overall.versions if v not in checks] if overall else [],
     )
 
@@ -80,8 +85,7 @@ def _rate_tables(tally: Tally, card: ModelCard | None, max_groups: int) -> list[
 
 
 def _drift(checks: list[Check], window: int) -> float | None:
-    """The largest difference between the actual and the expected share below a decile."""
-    scored = sum(check.scored[window] for check in checks)
-    if not scored:
-        return None
-    return float(np.abs(sum(check.surplus[window] for check in checks)).max() / scored)
+    """The versions' drifts, weighted by their decisions. Each has bins of its own."""
+    scored = [check.scored[window] for check in checks]
+    drifts = [check.drift[window] for check in checks]
+    return float(np.average(drifts, weights=scored)) if any(scored) else None

@@ -42,6 +42,7 @@ class Alert:
     end: datetime
     version: int
     group: Group | None
+    features: list[str]  # those that an alert on the inputs names
     message: str
 
 
@@ -51,8 +52,11 @@ class Monitor:
 
     model: str
     window: WindowLength
+    since: datetime | None  # the period that was used, in whole hours
+    until: datetime | None
     sensitive: list[str]
     overall: Window | None
     windows: list[Window]
     alerts: list[Alert]
+    new_groups: list[Group]  # in the log, but not in the fit of the version that decided
     unchecked_versions: list[int]  # deleted or damaged, so without drift or alerts

@@ -4,6 +4,7 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
 from typing import get_args
@@ -27,6 +28,8 @@ from service.storage.store import Store
 
 _ALERT_PERIOD = timedelta(days=7)
 _ALERTS_KEPT_SECONDS = 60
+# Stands among the alerts' codes where none could be looked for, since zeros would reassure.
+_UNCHECKED = "unchecked"
 
 
 class SharedState(Collector):
@@ -77,7 +80,7 @@ class SharedState(Collector):
         for name, version in live:
             if version is not None:
                 counts = _count_alerts(self._store, name, version, tick)
-                for code in get_args(AlertCode):
+                for code in (*get_args(AlertCode), _UNCHECKED):
                     gauge.add_metric([name, code], counts[code])
         return gauge
 
@@ -86,10 +89,12 @@ class SharedState(Collector):
 def _count_alerts(store: Store, name: str, version: int, tick: float) -> Counter[str]:
     """`tick` only dates the remembered answer."""
     query = MonitorQuery(window="day", since=now() - _ALERT_PERIOD, version=version)
-    with store.database.reading() as session:
+    with store.database.snapshot() as session:
         tally = read_tally(session, name, query)
-    try:
-        checks = check_versions(store, name, tally) if tally else {}
-    except InputError:  # one model with too many groups must not cost every other metric
+    if tally is None:
         return Counter()
-    return Counter(alert.code for check in checks.values() for alert in check.alerts)
+    # One model with too many groups must not cost every other metric.
+    with suppress(InputError):
+        if check := check_versions(store, name, tally).get(version):
+            return Counter(alert.code for alert in check.alerts)
+    return Counter([_UNCHECKED])

@@ -186,19 +186,34 @@ class DecisionRecord(CreatedRecord):
     explanation: Mapped[str | None]  # JSON of the base value, reasons and warnings
 
 
-class DecisionCountRecord(Record):
-    """The log tallied by hour, changed in the same transaction as the log itself."""
+class HourlyRecord(Record):
+    """A tally of the log, changed in the same transaction as the log itself."""
 
+    __abstract__ = True
+
+    model: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
+    hour: Mapped[datetime] = mapped_column(primary_key=True, sort_order=-1)
+    version: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    source: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
+
+
+class DecisionCountRecord(HourlyRecord):
     __tablename__ = "decision_counts"
 
-    model: Mapped[str] = mapped_column(primary_key=True)
-    hour: Mapped[datetime] = mapped_column(primary_key=True)
-    version: Mapped[int] = mapped_column(primary_key=True)
-    source: Mapped[str] = mapped_column(primary_key=True)
     sensitive: Mapped[str] = mapped_column(primary_key=True)  # empty where the group is unknown
     score_bin: Mapped[int] = mapped_column(primary_key=True)
     rows: Mapped[int]
     favorable: Mapped[int]
+
+
+class InputCountRecord(HourlyRecord):
+    """The decisions in which a feature was empty, or drew a warning."""
+
+    __tablename__ = "input_counts"
+
+    code: Mapped[str] = mapped_column(primary_key=True)
+    feature: Mapped[str] = mapped_column(primary_key=True)  # empty for the whole record
+    rows: Mapped[int]
 
 
 class IdempotencyRecord(Record):

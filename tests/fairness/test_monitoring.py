@@ -3,10 +3,14 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks import monitoring as simulation
+from fairness import arrivals
 from fairness.monitoring import FALSE_ALERT_RATE, Expectation
 from fairness.recalibration import recalibrate
+from tests.support.applicants import fit_card, flags
 
 TRIALS = 200
 DECILES = np.full(10, 0.1)
@@ -20,6 +24,14 @@ def expectation(rates, rows=10**9, *, bin_shares=None, **goal):
         bin_shares=np.tile(DECILES, (len(rates), 1)) if bin_shares is None else bin_shares,
         **goal,
     )
+
+
+def drifts(expected, bins, favorable=None):
+    """Unless told, approvals are just as expected."""
+    rows = bins.sum(axis=2)
+    if favorable is None:
+        favorable = np.round(rows * expected.rates.mean()).astype(int)
+    return list(expected.drifts(bins, np.stack([rows - favorable, favorable], axis=2)))
 
 
 def flagged(expected, rates, rows=10**8, **options):
@@ -42,7 +54,8 @@ def test_a_stable_stream_rarely_raises_an_alert(groups, fitted_rows, windows, ro
         shares = random.dirichlet(DECILES * fitted_rows, groups)
         favorable = random.binomial(rows, rates, (windows, groups))
         bins = random.multinomial(rows, shares, (windows, groups))
-        raised += any([*expected.gaps(favorable, bins.sum(axis=2)), *expected.drifts(bins)])
+        gaps = expected.gaps(favorable, bins.sum(axis=2))
+        raised += any([*gaps, *drifts(expected, bins, favorable)])
     assert raised <= FALSE_ALERT_RATE * TRIALS
 
 
@@ -52,7 +65,7 @@ def test_a_quiet_window_raises_none_however_it_looks():
     assert flagged(expected, [1, 0], rows=30) == ["1"]
     bins = np.zeros((2, 2, 10), dtype=int)
     bins[:, 0, 9] = 29, 30
-    assert [(each.window, each.group) for each in expected.drifts(bins)] == [(1, {"group": "0"})]
+    assert [(each.window, each.group) for each in drifts(expected, bins)] == [(1, {"group": "0"})]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +94,7 @@ def test_a_group_that_the_fit_never_saw_should_fare_as_the_average_does():
 
 def test_drift_is_the_largest_difference_in_cumulative_shares():
     expected = expectation([0.5, 0.5], bin_shares=np.array([[0.6, 0, 0.4]]))
-    [found] = expected.drifts(np.array([[[5_800, 0, 4_200]], [[3_000, 1_000, 6_000]]]))
+    [found] = drifts(expected, np.array([[[5_800, 0, 4_200]], [[3_000, 1_000, 6_000]]]))
     assert (found.window, found.group) == (1, None)
     assert "higher than in the fit, with a drift of 0.30" in found.message
 
@@ -111,3 +124,80 @@ def test_a_real_shift_in_one_window_is_caught():
     gap, reports = simulation.true_alerts(2, womens_income=0.75, rows=10_000)
     assert 0.1 < gap < 0.17
     assert reports == [{"rate_gap", "score_drift"}] * 2
+
+
+def alerts_on(training, recent, favorable):
+    """The codes of one window's alerts, and its drift, for a model fitted on `training`."""
+    model, card = fit_card(training, features=("flag",), favorable=favorable)
+    expected, decided = Expectation.of(model, card), model.decide_frame(recent)
+    bins = np.zeros((1, *expected.bin_shares.shape), dtype=int)
+    counts = np.zeros((1, 2, 2), dtype=int)
+    groups = [expected.groups.index({"group": name}) for name in recent["group"]]
+    np.add.at(bins[0], (groups, decided["score_bin"].to_numpy()), 1)
+    np.add.at(counts[0], (groups, decided["favorable"].cast(int).to_numpy()), 1)
+    found = [*expected.gaps(counts[..., 1], counts.sum(axis=2)), *expected.drifts(bins, counts)]
+    return {each.code for each in found}, expected.drift(bins, counts)[0]
+
+
+@pytest.mark.parametrize("favorable", ["yes", "no"])
+@pytest.mark.parametrize("recent", [[5, 45], [2, 23]], ids=["50 a group", "25 a group"])
+def test_tied_scores_hide_no_fall_in_approvals(recent, favorable):
+    """47 of 50 applicants had flag 0, so the share that moved is 47/50 less the share now."""
+    training, now = flags([(40, 7), (0, 3)]), flags([(rows, 0) for rows in recent])
+    codes, drift = alerts_on(training, now, favorable)
+    assert codes == {"score_drift"}
+    assert drift == pytest.approx(47 / 50 - recent[0] / sum(recent))
+
+
+def test_bins_that_hide_a_fall_in_approvals_leave_it_to_the_cut():
+    """In the first release's deciles, those applicants all share the lowest bin."""
+    expected = expectation([0.94, 0.94], 50, bin_shares=np.tile(np.eye(10)[0], (2, 1)))
+    bins = np.tile(50 * np.eye(10, dtype=int)[0], (1, 2, 1))
+    assert drifts(expected, bins) == []
+    found = drifts(expected, bins, np.array([[5, 5]]))
+    assert ["Approvals have fallen by 84 points" in each.message for each in found] == [True] * 2
+
+
+@settings(max_examples=25)
+@given(
+    training=st.lists(st.tuples(st.integers(0, 150), st.integers(0, 150)), min_size=1, max_size=3),
+    recent=st.lists(st.integers(0, 400), min_size=5, max_size=5),
+)
+def test_flipping_which_label_is_favorable_never_silences_an_alert(training, recent):
+    training = [(40, 2), *training, (2, 40)]
+    now = flags([(rows + 1, 0) for rows in recent[: len(training)]])
+    as_given, flipped = (alerts_on(flags(training), now, label)[0] for label in ("yes", "no"))
+    assert as_given == flipped
+
+
+@pytest.mark.parametrize(
+    ("usual", "empty", "rows", "alerts"),
+    [
+        (0.0, 100, 100, True),
+        (0.0, 2, 100, False),
+        (0.3, 3_200, 10_000, False),
+        (0.3, 6_000, 10_000, True),
+        (None, 99, 100, False),
+        (None, 100, 100, True),
+        (None, 5, 5, False),
+    ],
+)
+def test_a_feature_must_be_emptier_than_the_fit_saw_it(usual, empty, rows, alerts):
+    shares = None if usual is None else np.array([usual])
+    found = arrivals.missing_inputs(["debt"], np.array([[empty]]), np.array([rows]), shares, 2_000)
+    assert [each.features for each in found] == [["debt"]] * alerts
+
+
+@pytest.mark.parametrize(
+    ("known", "earlier", "says"),
+    [
+        ([500, 500], [900, 900], None),
+        ([0, 0], [0, 900], None),
+        ([100, 104], [190, 900], None),
+        ([0, 0], [900, 900], "0% of these decisions, and for 100% of earlier ones"),
+        ([0, 500], [0, 0], "100% of favorable decisions and 0% of unfavorable ones"),
+    ],
+)
+def test_groups_must_keep_arriving_for_both_decisions(known, earlier, says):
+    found = arrivals.missing_groups(np.array([known]), np.array([[500, 500]]), np.array([earlier]))
+    assert [says in each.message for each in found] == [True] * (says is not None)

@@ -37,6 +37,18 @@ def applicants(rows=2000, *, seed=0, shares=None):
     )
 
 
+def flags(outcomes):
+    """Two groups alike, with one feature. `outcomes` has the yes and no rows of each value."""
+    rows = [
+        {"group": group, "flag": flag, "repaid": label}
+        for group in "ab"
+        for flag, counts in enumerate(outcomes)
+        for label, count in zip(("yes", "no"), counts, strict=True)
+        for _ in range(count)
+    ]
+    return pl.DataFrame(rows)
+
+
 def task_for(options, *, features=FEATURES, sensitive=("group",), favorable="yes", **others):
     features = (options["score_column"],) if "score_column" in options else features
     return Task("repaid", Labels([favorable]), sensitive, features, **others)

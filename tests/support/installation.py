@@ -1,14 +1,15 @@
 """Looking behind a test's own server: at its records, its files and its jobs' processes."""
 
+import json
 from collections import Counter
 from contextlib import contextmanager
 
 import psutil
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from service.settings import Settings
 from service.storage.backup import named_files
-from service.storage.records import DecisionCountRecord, DecisionRecord
+from service.storage.records import DecisionCountRecord, DecisionRecord, InputCountRecord
 from service.storage.store import Store
 from service.storage.volume import FOLDERS
 from tests.support.server import eventually, ok
@@ -50,6 +51,10 @@ def assert_consistent(server):
         ):
             tallied[*(part or None for part in cell), True] += favorable
             tallied[*(part or None for part in cell), False] += rows - favorable
+        empty = select(func.sum(InputCountRecord.rows)).where(InputCountRecord.code == "empty")
+        inputs = map(json.loads, session.scalars(select(DecisionRecord.inputs)))
+        blanks = sum(value in (None, "") for each in inputs for value in each.values())
+        assert (session.scalar(empty) or 0) == blanks
         named = named_files(session)
     assert tallied == recounted
     kept = {

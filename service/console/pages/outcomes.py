@@ -4,7 +4,8 @@ import re
 
 from fastapi import Response
 
-from fairness.errors import InputError
+from fairness.errors import InputError, listing
+from fairness.groups import Group, describe
 from service.console.columns import Columns
 from service.console.outcomes_form import outcomes_by_row
 from service.console.routing import PREDICTORS, form_page
@@ -12,7 +13,8 @@ from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
 from service.decisions.outcomes import attach_outcomes
-from service.decisions.schemas import Outcome, OutcomesRequest
+from service.decisions.schemas import Outcome, OutcomesAttached, OutcomesRequest
+from service.models.schemas import ModelCard
 from service.models.versions import get_card
 
 
@@ -33,10 +35,13 @@ def attach_file(visit: Visit, name: str, dataset_id: str) -> Response:
     if visit.submitted:
         with form.catching():
             by_row = outcomes_by_row(form, table, sensitive, visit.store.settings.max_records)
+            attached = _attach(visit, name, by_row)
+            if not attached.decisions:
+                return _ask(visit, card, attached.new_groups)
             return visit.show(
                 "outcomes/attached.html",
                 card=card,
-                decisions=_attach(visit, name, by_row),
+                attached=attached,
                 rows=len(by_row),
                 blank=dataset.rows - len(by_row),
             )
@@ -46,11 +51,25 @@ def attach_file(visit: Visit, name: str, dataset_id: str) -> Response:
     )
 
 
-def _attach(visit: Visit, name: str, by_row: dict[int, Outcome]) -> int:
+def _ask(visit: Visit, card: ModelCard, new_groups: list[Group]) -> Response:
+    known = listing(describe(each.group) for each in card.groups)
+    return visit.ask(
+        "Attach groups that training never saw?",
+        f"The file has {listing(map(describe, new_groups))}, and the model knows {known}. If "
+        "these are other spellings, cancel and correct the file, or each will count as a group.",
+        verb="Attach",
+        back=visit.request.url.path,
+    )
+
+
+def _attach(visit: Visit, name: str, by_row: dict[int, Outcome]) -> OutcomesAttached:
     """A refusal counts a request's items, and a person needs the file's row."""
-    request, rows = OutcomesRequest(outcomes=list(by_row.values())), list(by_row)
+    rows = list(by_row)
+    request = OutcomesRequest(outcomes=list(by_row.values()), replace=visit.form.flag("replace"))
     try:
-        return attach_outcomes(visit.store, name, request, visit.actor).decisions
+        return attach_outcomes(
+            visit.store, name, request, visit.actor, if_known=not visit.confirmed
+        )
     except InputError as error:
         detail = re.sub(r"^Outcome (\d+)", lambda n: f"Row {rows[int(n[1]) - 1]:,}", error.detail)
         raise type(error)(error.code, f"{detail} Nothing was attached.") from None

@@ -64,3 +64,13 @@ def test_each_row_reaches_its_decision_and_blank_ones_are_counted(api, attach, d
 def test_a_refusal_names_the_row_and_attaches_nothing(api, attach, decided, rows, fields, says):
     assert says in attach(rows, fields)
     assert learned(api, decided["D"]) == (None, None)
+
+
+def test_groups_that_training_never_saw_are_asked_about_and_can_be_replaced(api, attach, decided):
+    assert "The file has sex = F" in attach("C;;F\n").replace("'", "")
+    assert learned(api, decided["C"])[1] is None
+    attach("C;;F\n", FIELDS | {"confirmed": "1"})
+    assert learned(api, decided["C"])[1] == {"sex": "F"}
+    assert "Replace logged groups" in attach("C;;Female\n")
+    attach("C;;Female\n", FIELDS | {"replace": "1"})
+    assert learned(api, decided["C"])[1] == {"sex": "Female"}

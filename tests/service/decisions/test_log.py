@@ -80,7 +80,7 @@ def test_groups_and_outcomes_learned_later_make_a_blind_model_auditable(server, 
     ]
     for _ in range(2):  # attaching them again changes nothing
         attached = api.post(f"/v1/models/{blind}/outcomes", json={"outcomes": outcomes})
-        assert ok(attached) == {"decisions": 300}
+        assert ok(attached) == {"decisions": 300, "replaced": 0, "new_groups": []}
 
     decided = [answer["favorable"] for answer in answers]
     cells = Counter(zip(people["sex"], people["approved"], decided, strict=True))

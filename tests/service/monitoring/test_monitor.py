@@ -111,13 +111,58 @@ def test_only_the_shifted_day_and_group_raise_alerts(api, history):
         ({"until": "2024-03-04T01:00+01:00"}, [("03-03T00", "03-04T00", 900)]),
         ({"window": "week", "since": "2024-03-05"}, [("03-05T00", "03-11T00", 1100)]),
         ({"source": "batch"}, []),
-        ({"version": 2}, []),
     ],
 )
 def test_windows_and_filters(api, history, query, expected):
     report = monitor(api, "watched", **query)
     assert [(w["start"][5:13], w["end"][5:13], w["rows"]) for w in report["windows"]] == expected
     assert (report["overall"] is None) == (not expected)
+
+
+def test_the_reply_states_the_whole_hours_that_it_used(api, history):
+    report = monitor(api, "watched", since="2024-03-03T22:45", until="2024-03-04T00:01")
+    assert (report["since"], report["until"]) == ("2024-03-03T22:00:00Z", "2024-03-04T01:00:00Z")
+    report = monitor(api, "watched")
+    assert (report["since"], report["until"]) == ("2024-03-03T00:00:00Z", "2024-03-07T00:00:00Z")
+
+
+def test_inputs_that_stop_arriving_or_draw_warnings_raise_alerts(api, store, loans_request, name):
+    api.fit(name=name, **loans_request)
+    applicants = loan_applications(300, seed=6)
+    log_at(store, name, SUNDAY, applicants)
+    log_at(store, name, SUNDAY + DAY, applicants.with_columns(debt_ratio=None))
+    log_at(store, name, SUNDAY + 2 * DAY, applicants.with_columns(housing=pl.lit("houseboat")))
+    alerts = monitor(api, name)["alerts"]
+    raised = {(a["code"], a["start"][8:10], *a["features"]) for a in alerts if a["features"]}
+    assert {("missing_inputs", "04", "debt_ratio"), ("input_warnings", "05", "housing")} <= raised
+    assert all(a["start"][8:10] != "03" for a in alerts if a["scope"] == "window")
+
+
+def test_misspelled_groups_are_named_and_can_be_replaced(api, loans_request, name):
+    api.fit(name=name, method="baseline", **loans_request)
+    answers = api.predict(name, loan_applications(2, seed=7).drop("sex").to_dicts())
+
+    def attach(*sexes, **options):
+        outcomes = [
+            {"decision_id": answer["decision_id"], "group": {"sex": sex}}
+            for answer, sex in zip(answers, sexes, strict=True)
+        ]
+        return api.post(f"/v1/models/{name}/outcomes", json={"outcomes": outcomes, **options})
+
+    misspelled = [{"sex": "F"}, {"sex": "M"}]
+    assert ok(attach("F", "M"))["new_groups"] == monitor(api, name)["new_groups"] == misspelled
+    assert "`replace`" in refused(attach("Female", "Male"), 409, "group_differs")
+    corrected = ok(attach("Female", "Male", replace=True))
+    assert corrected == {"decisions": 2, "replaced": 2, "new_groups": []}
+    assert [each["group"] for each in monitor(api, name)["overall"]["groups"]] == [FEMALE, MALE]
+
+
+def test_a_group_that_a_decision_read_is_never_replaced(api, loans_request, name):
+    api.fit(name=name, **loans_request)
+    [answer] = api.predict(name, [loan_applications(1, seed=7).to_dicts()[0] | FEMALE])
+    body = {"outcomes": [{"decision_id": answer["decision_id"], "group": MALE}], "replace": True}
+    detail = refused(api.post(f"/v1/models/{name}/outcomes", json=body), 409, "group_differs")
+    assert "never replaced" in detail
 
 
 def test_the_log_itself_is_never_read(server, history):
@@ -142,7 +187,8 @@ def test_versions_unknown_groups_and_a_deleted_model(api, store, loans_request, 
     fair, unconstrained, blind = report["windows"]
     assert [window["versions"] for window in report["windows"]] == [[1], [2], [2]]
     assert abs(fair["cvs"]) < 0.08 < 0.2 < unconstrained["cvs"]
-    assert report["alerts"] == [], "the second version's card showed its gap"
+    raised = [(alert["code"], alert["start"]) for alert in report["alerts"]]
+    assert raised == [("missing_groups", blind["start"])], "the second card showed its gap"
     assert (blind["rows"], blind["unknown"], blind["groups"]) == (40, 40, [])
     assert (blind["cvs"], blind["nmi"]) == (None, None)
     assert monitor(api, name)["overall"]["score_drift"] == blind["score_drift"] > 0
@@ -172,6 +218,7 @@ def test_versions_unknown_groups_and_a_deleted_model(api, store, loans_request, 
 def test_refusals(api, history):
     refused(api.get("/v1/models/never/monitor"), 404, "model_not_found")
     url = "/v1/models/watched/monitor"
+    refused(api.get(url, params={"version": 2}), 404, "version_not_found")
     refused(api.get(url, params={"window": "month"}), 422, "invalid_request")
     backwards = {"since": "2024-03-05", "until": "2024-03-04"}
     refused(api.get(url, params=backwards), 422, "invalid_period")

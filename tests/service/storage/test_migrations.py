@@ -1,14 +1,15 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import insert, select, text
 
 from service.errors import ConflictError
 from service.settings import Settings
-from service.storage.migrate import known_revisions, open_store, revision_of, upgrade
-from service.storage.records import Record
+from service.storage.migrate import known_revisions, migrate_to, open_store, revision_of, upgrade
+from service.storage.records import DecisionRecord, InputCountRecord, Record
 from service.storage.store import Store
 from tests.support.server import Server
 
@@ -24,6 +25,26 @@ def test_the_migrations_make_the_tables_that_the_records_describe(settings):
     upgrade(store.database)
     with store.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Record.metadata) == []
+
+
+def test_an_earlier_log_gains_its_tally_of_empty_inputs(settings):
+    store = Store(settings)
+    store.volume.create()
+    with store.database.writer.begin() as connection:
+        migrate_to(connection, "0001")
+    entry = {"model": "m", "version": 1, "source": "batch", "created_by": "test", "score_bin": 0}
+    entry |= {"created_at": datetime(2024, 3, 3, 22, 30, tzinfo=UTC), "favorable": True}
+    entry |= {"score": 0.0, "bias": 0.0, "decision": '"yes"'}
+    inputs = ['{"debt":null,"job":" "}', '{"debt":null,"job":"cook"}', '{"debt":1,"job":"null"}']
+    with store.database.writing() as session:
+        rows = [entry | {"id": str(number), "inputs": each} for number, each in enumerate(inputs)]
+        session.execute(insert(DecisionRecord), rows)
+    upgrade(store.database)
+    with store.database.snapshot() as session:
+        tally = session.scalars(select(InputCountRecord))
+        found = {(each.hour, each.code, each.feature): each.rows for each in tally}
+    hour = datetime(2024, 3, 3, 22, tzinfo=UTC)
+    assert found == {(hour, "empty", "debt"): 2, (hour, "empty", "job"): 1}
 
 
 def test_several_can_open_a_new_installation_at_once(settings):
