@@ -57,7 +57,7 @@ class Expectation:
         estimates = [(group.selection_rate, group.held_out_rate) for group in card.groups]
         training, held_out = np.array(estimates, dtype=float).T
         # A recalibration may have had no row of a group, of which next to nothing is then known.
-        training = np.nan_to_num(training, nan=card.training.selection_rate)
+        training = np.nan_to_num(training, nan=card.training.selection_rate or 0.0)
         held_out = np.where(np.isnan(held_out), training, held_out)
         goal = model.options.goal
         # Equal opportunity bounds true-positive rates, and says nothing of favorable rates.

@@ -9,9 +9,10 @@ import polars as pl
 from fairness.arrays import Bools, Ints
 from fairness.card import associations, data_warnings
 from fairness.card.assembly import assemble
-from fairness.card.coverage import outcomes_missing
+from fairness.card.coverage import outcomes_missing, trained_rows
 from fairness.card.evidence import Evidence
 from fairness.card.held_out import hold_out
+from fairness.card.inheritance import inherited
 from fairness.card.results import Card
 from fairness.card.rule_warnings import rule_warnings
 from fairness.card.tally import Tally
@@ -22,6 +23,7 @@ from fairness.groups import describe, form_groups
 from fairness.model import Model
 from fairness.options import Options
 from fairness.outcomes import EMPTY, FAVORABLE, IGNORED, UNFAVORABLE, read_outcomes
+from fairness.overlap import Overlap
 from fairness.sample import Sample
 from fairness.scorers.blend import Blend
 from fairness.serving.frames import Columns, read_frame
@@ -59,17 +61,29 @@ def at_rate(options: Options, selection_rate: float | None) -> Options:
     return replace(options, selection_rate=share("selection_rate", selection_rate))
 
 
-def recalibrate(model: Model, frame: pl.DataFrame, options: Options) -> tuple[Model, Card]:
+def recalibrate(
+    model: Model,
+    frame: pl.DataFrame,
+    options: Options,
+    *,
+    earlier: Card | None = None,
+    overlap: Overlap | None = None,
+) -> tuple[Model, Card]:
     """Restore parity on the rows of `frame`, at the model's own selection rate.
 
     A number in `options.selection_rate` replaces that rate. Every figure on the card is of these
-    rows; `previous` is what the old biases do on them.
+    rows. `held_out` and `previous`, the old biases' figures, leave out those that `overlap` says
+    trained the scorer. The scorer's warnings come from `earlier`, the model's own card.
     """
     check_recalibration(model, options)
+    if not options.learner.learns:
+        overlap = Overlap(np.zeros(frame.height, dtype=bool))
     outcomes, unread = _outcomes(model, frame)
-    sample, left_out, unknown = _read(model, frame, outcomes)
+    sample, usable, left_out, unknown = _read(model, frame, outcomes)
     _check_groups(model, sample, left_out, unknown)
-    sample = sample.shuffled(options.seed)
+    order = sample.random_order(options.seed)
+    sample = sample.take(order)
+    unseen = np.ones(len(sample), bool) if overlap is None else ~overlap.trained[usable[order]]
     rate = options.selection_rate
     goal = replace(
         options.goal,
@@ -77,33 +91,38 @@ def recalibrate(model: Model, frame: pl.DataFrame, options: Options) -> tuple[Mo
         objective="total_score",
     )
     rule = options.method.recalibrate(model.rule, sample, goal)
-    (trial,) = hold_out(sample, [lambda t: options.method.recalibrate(model.rule, t.sample, goal)])
+    (trial,) = hold_out(
+        sample, [lambda t: options.method.recalibrate(model.rule, t.sample, goal)], among=unseen
+    )
 
     scores = rule.scores(sample.matrix, sample.groups)
     judged = replace(options, selection_rate=goal.selection_rate)
     evidence = Evidence(judged, model.groups, sample, rule, scores, trial, baseline=None)
-    card = assemble(
-        evidence,
-        left_out=left_out,
-        proxies=data_warnings.strongest_proxies(associations.strengths(sample)[1]),
-        warnings=[
-            *outcomes_missing(sample, model.groups, judged),
-            *rule_warnings(evidence),
-            *data_warnings.rows_left_out(left_out),
-            *unknown,
-            *unread,
-        ],
-    )
-    previous = Tally.of(sample, model.rule.decide(sample)).figures(model.reference)
+    warnings = [
+        *trained_rows(unseen, None if overlap is None else overlap.doubtful),
+        *unknown,
+        *outcomes_missing(sample, model.groups, judged),
+        *rule_warnings(evidence),
+        *data_warnings.rows_left_out(left_out),
+        *unread,
+    ]
+    if earlier is not None:
+        rate_now_set = model.options.selection_rate is None and rate is not None
+        warnings += list(inherited(earlier, warnings, rate_now_set=rate_now_set))
+    proxies = data_warnings.strongest_proxies(associations.strengths(sample)[1])
+    card = assemble(evidence, left_out=left_out, proxies=proxies, warnings=warnings)
+    new = sample.take(np.flatnonzero(unseen))
+    previous = Tally.of(new, model.rule.decide(sample)[unseen]).figures(model.reference)
+    trained = None if overlap is None or overlap.doubtful else len(sample) - len(new)
     renewed = replace(model, options=options).with_rule(rule, sample, scores)
     # Keeping the rate aimed at, not the one reached, stops it drifting over many recalibrations.
     renewed = replace(renewed, selection_rate=goal.fixed_rate(sample.labels) or 0.0)
-    return renewed, replace(card, previous=previous)
+    return renewed, replace(card, previous=previous, trained_rows=trained)
 
 
 def _read(
     model: Model, frame: pl.DataFrame, outcomes: Ints
-) -> tuple[Sample, dict[str, int], list[Notice]]:
+) -> tuple[Sample, Ints, dict[str, int], list[Notice]]:
     rows = read_frame(model, frame, id_column=model.id_column, needs_group=True)
     reasons: dict[str, Bools] = {code: np.zeros(frame.height, dtype=bool) for code in _SKIPPED}
     for row, error in list(rows.errors.items()):
@@ -128,7 +147,7 @@ def _read(
         draws,
         labelled=np.isin(outcomes[usable], (FAVORABLE, UNFAVORABLE)),
     )
-    return sample, left_out, list(_unknown_groups(model, frame, reasons["unknown_group"]))
+    return sample, usable, left_out, list(_unknown_groups(model, frame, reasons["unknown_group"]))
 
 
 def _unknown_groups(model: Model, frame: pl.DataFrame, unknown: Bools) -> Iterator[Notice]:

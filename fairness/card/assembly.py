@@ -48,7 +48,7 @@ def _group_cards(evidence: Evidence) -> list[GroupCard]:
             true_positive_rate=share(training.hits[g], training.favorable[g]),
             held_out_rate=share(held_out.approved[g], held_out.rows[g]),
             baseline_rate=share(baseline.approved[g], baseline.rows[g]) if baseline else None,
-            cvs_interval=intervals[g],
+            cvs_interval=intervals[g] if held_out.rows.any() else None,
             score_quantiles=_quantiles(evidence.scores[rows]),
         )
         for g, rows in enumerate(evidence.sample.group_rows)

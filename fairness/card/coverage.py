@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairness.arrays import Bools
 from fairness.card.tally import shares
 from fairness.errors import listing
 from fairness.groups import Groups, describe
@@ -35,3 +36,28 @@ def outcomes_missing(sample: Sample, groups: Groups | None, options: Options) ->
             "all applicants. Give `selection_rate` as a number if that is not what you meant."
         )
     yield Notice("outcomes_missing", message)
+
+
+def trained_rows(unseen: Bools, doubtful: int | None) -> Iterator[Notice]:
+    """For a recalibration. `doubtful` is None where the training rows are not at hand."""
+    if trained := int(np.count_nonzero(~unseen)):
+        held_out = f"those of the other {unseen.sum():,}" if unseen.any() else "undefined"
+        yield Notice(
+            "trained_rows",
+            f"{trained:,} of these {len(unseen):,} rows match rows that trained the scorer, so the "
+            f"held-out figures are {held_out}. The training figures include them, and are too "
+            "good if the learner overfits. So may the cuts be wrong for new applicants: "
+            "recalibrate on rows that the scorer has not seen.",
+        )
+    if doubtful != 0:
+        cause = (
+            "the training data is no longer at hand"
+            if doubtful is None
+            else f"{doubtful:,} equal a training row, as new applicants also might, and no column "
+            "in both files tells applicants apart"
+        )
+        yield Notice(
+            "trained_rows_unchecked",
+            f"Evenhand could not check whether these rows trained the scorer: {cause}. If any "
+            "did, the figures are not held out, and may be too good.",
+        )

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from fairness.arrays import Floats
+from fairness.arrays import Bools, Floats
 from fairness.card.intervals import Forecast
 from fairness.card.results import HeldOutFigures
 from fairness.card.tally import Tally, shares
@@ -70,18 +70,28 @@ def folds_held_out(rows: int) -> int:
 
 
 def hold_out(
-    sample: Sample, procedures: Sequence[Procedure], *, on_fit: Callable[[], None] = lambda: None
+    sample: Sample,
+    procedures: Sequence[Procedure],
+    *,
+    on_fit: Callable[[], None] = lambda: None,
+    among: Bools | None = None,
 ) -> list[Trial]:
-    """Try every procedure on the same folds of a shuffled sample. They share fitted scorers."""
+    """Try every procedure on the same folds of a shuffled sample. They share fitted scorers.
+
+    Only the rows `among`, by default all, are tried.
+    """
     tallies: list[list[Tally]] = [[] for _ in procedures]
     promised = np.zeros((len(procedures), sample.group_count))
-    folds = folds_held_out(len(sample.known_labels) or len(sample))
+    among = np.ones(len(sample), dtype=bool) if among is None else among
+    known = among if sample.labelled is None else among & sample.labelled
+    folds = folds_held_out(int(known.sum() or among.sum() or 1))
     for train, test in islice(sample.folds(), folds):
         trainer, unseen = Trainer(sample.take(train), on_fit), sample.take(test)
+        tried = unseen.take(np.flatnonzero(among[test]))
         for i, procedure in enumerate(procedures):
             rule = procedure(trainer)
-            tallies[i].append(Tally.of(unseen, rule.decide(unseen)))
-            promised[i] += promised_rates(rule, trainer.sample) * unseen.count()
+            tallies[i].append(Tally.of(tried, rule.decide(unseen)[among[test]]))
+            promised[i] += promised_rates(rule, trainer.sample) * tried.count()
     return [Trial(sum(own[1:], own[0]), promised[i]) for i, own in enumerate(tallies)]
 
 

@@ -10,7 +10,7 @@ class Figures:
     accuracy: float | None
     precision: float | None
     recall: float | None
-    selection_rate: float
+    selection_rate: float | None
     cvs: float | None
     nmi: float | None
     impact_ratio: float | None  # the lowest group's rate over the highest's
@@ -70,3 +70,5 @@ class Card:
     proxies: list[Proxy]
     warnings: list[Notice]
     previous: Figures | None = None  # after a recalibration, the old biases on the new rows
+    # After a recalibration, its rows that trained the scorer. None if that could not be checked.
+    trained_rows: int | None = None

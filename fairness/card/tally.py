@@ -54,7 +54,7 @@ class Tally:
             accuracy=share(labelled - sum(self.errors), labelled),
             precision=share(hits, hits + self.false_approvals.sum()),
             recall=share(hits, self.favorable.sum()),
-            selection_rate=float(self.approved.sum() / self.rows.sum()),
+            selection_rate=share(self.approved.sum(), self.rows.sum()),
             cvs=cvs_from_counts(self.approved, self.rows, reference),
             nmi=nmi_from_counts(self.approved, self.rows),
             impact_ratio=share(rates.min(), rates.max()) if len(rates) > 1 else None,

@@ -18,6 +18,7 @@ from fairness.fitting import fit_model
 from fairness.library.columns import invalid, one_column
 from fairness.library.layout import Arguments
 from fairness.library.measures import warn_left_out
+from fairness.library.memory import Memory
 from fairness.library.problem import Problem, Settings, is_prefit
 from fairness.library.wrapped import Classifier, ClassifierScorer, Source
 from fairness.model import Model
@@ -160,7 +161,10 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             frame[self._layout.target] = self._classes.read(y, rows=given.rows)
         options = at_rate(model.options, selection_rate)
         renewed = copy.copy(self)
-        renewed._keep(*recalibrate(model, pl.DataFrame(frame), options))
+        recent = pl.DataFrame(frame)
+        # An estimator that an earlier release pickled has no memory.
+        overlap = getattr(self, "_memory", Memory()).overlap(model, given, recent)
+        renewed._keep(*recalibrate(model, recent, options, earlier=self.card_, overlap=overlap))
         return renewed
 
     def _settings(self) -> Settings:
@@ -177,6 +181,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = len(self._layout.x_names) or given.X.shape[1]
         if all(isinstance(name, str) for name in getattr(given.X, "columns", [None])):
             self.feature_names_in_ = np.array(given.X.columns, dtype=object)
+        self._memory = Memory.of(model, given, problem.frame)
         self._keep(model, card)
 
     def _keep(self, model: Model, card: Card | None) -> None:

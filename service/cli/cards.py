@@ -20,17 +20,23 @@ def print_card(card: dict[str, Any]) -> None:
         f"{card['name']}, version {card['version']} ({state}): {spec['method']} with "
         f"{spec['learner']}, on {card['rows']['used']:,} rows of {printable(dataset['name'])}\n"
     )
+    if source := card.get("training_dataset"):
+        terminal.print(f"The scorer was trained on {printable(source['name'])}.\n")
     before = card["baseline"] or card["previous"]
     if card["baseline"]:
         figures = _table("On rows not trained on", "Before (baseline)", "After")
     else:
-        figures = _table("On the recent rows", f"Version {card['recalibrated_from']}", "After")
+        rows = "recent rows not trained on" if _is_held_out(card) else "recent rows (unchecked)"
+        figures = _table(f"On {rows}", f"Version {card['recalibrated_from']}", "After")
     titles = {
         "accuracy": "Accuracy",
         "selection_rate": "Favorable rate",
         "cvs": "CVS",
         "nmi": "NMI",
+        "impact_ratio": "Impact ratio",
     }
+    if spec.get("constraint") == "equal_opportunity":
+        titles["opportunity_gap"] = "Opportunity gap"
     for name, title in titles.items():
         figures.add_row(title, figure(before, name), figure(card["held_out"], name))
     terminal.print(figures)
@@ -47,7 +53,7 @@ def print_card(card: dict[str, Any]) -> None:
     terminal.print("", groups)
     for column in card["left_out"]:
         terminal.print(printable(f"Left out: {column['column']}. {column['reason']}"))
-    for warning in card["warnings"]:
+    for warning in (*card.get("later_warnings", ()), *card["warnings"]):
         terminal.print(printable(f"Warning: {warning['message']}"))
 
 
@@ -60,11 +66,17 @@ def print_cards(cards: list[dict[str, Any]]) -> None:
             "yes" if card["live"] else "",
             card["spec"]["method"],
             card["spec"]["learner"],
-            figure(card["held_out"], "accuracy"),
+            figure(card["held_out"], "accuracy") + ("" if _is_held_out(card) else "*"),
             figure(card["held_out"], "cvs"),
             card["created_at"][:10],
         )
     terminal.print(table if cards else "There are no models yet. Make one with `evenhand fit`.")
+    if not all(map(_is_held_out, cards)):
+        terminal.print("* Measured on rows that may have trained the scorer.")
+
+
+def _is_held_out(card: dict[str, Any]) -> bool:
+    return not card["recalibrated_from"] or card.get("trained_rows") is not None
 
 
 def _table(first: str, *others: str) -> Table:

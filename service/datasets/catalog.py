@@ -8,7 +8,7 @@ from typing import BinaryIO
 from sqlalchemy import select
 
 from service.access.activity import record_activity
-from service.datasets.schemas import Dataset
+from service.datasets.schemas import Dataset, DatasetReference
 from service.jobs.ledger import refuse_while_in_use
 from service.paging import Page, Paging, paginate
 from service.storage.records import DatasetRecord, JobRecord
@@ -48,8 +48,16 @@ def create_dataset(
 def open_dataset(store: Store, dataset_id: str) -> tuple[Dataset, Table]:
     with store.database.reading() as session:
         record = require(session, DatasetRecord, dataset_id, "dataset")
-    table = Table(store.volume.path(record.file), Profile.model_validate(record.profile))
-    return _present(record), table
+    return _present(record), _table(store, record)
+
+
+def find_table(store: Store, reference: DatasetReference) -> Table | None:
+    """The dataset that a result came from or, if it was deleted, another upload of that file."""
+    query = select(DatasetRecord).where(DatasetRecord.sha256 == reference.sha256)
+    with store.database.reading() as session:
+        records = session.scalars(query.order_by(DatasetRecord.id != reference.id)).all()
+    tables = (_table(store, record) for record in records)
+    return next((table for table in tables if table.rows == reference.rows), None)
 
 
 def list_datasets(store: Store, paging: Paging) -> Page[Dataset]:
@@ -64,6 +72,10 @@ def delete_dataset(store: Store, dataset_id: str, actor: str) -> None:
         session.delete(record)
         record_activity(session, actor, "dataset.deleted", _subject(record))
     store.volume.remove(record.file)
+
+
+def _table(store: Store, record: DatasetRecord) -> Table:
+    return Table(store.volume.path(record.file), Profile.model_validate(record.profile))
 
 
 def _subject(record: DatasetRecord) -> str:

@@ -1,14 +1,17 @@
 """A recalibration: a new version with the same scorer, and biases reset on recent applicants."""
 
+from fairness.errors import InputError
 from fairness.model import Model
+from fairness.overlap import Overlap, find_overlap
 from fairness.recalibration import at_rate, check_recalibration, recalibrate
-from service.datasets.catalog import open_dataset
+from service.datasets.catalog import find_table, open_dataset
+from service.errors import NotFoundError
 from service.jobs.attempts import Attempt
 from service.jobs.ledger import submit_job
 from service.jobs.schemas import Job
 from service.models.columns import columns_for, has_columns
 from service.models.schemas import CardDataset, ModelCard, Provenance, RecalibrationRequest
-from service.models.versions import add_version, open_version
+from service.models.versions import add_version, get_card, open_version
 from service.storage.store import Store
 from service.tables import Kind, Table
 
@@ -30,14 +33,42 @@ def run_recalibration(attempt: Attempt) -> None:
     dataset, table = open_dataset(attempt.store, request.dataset_id)
     attempt.report(0.2, "Resetting the biases")
     frame = table.select(_columns(earlier, model, table)).collect()
-    model, card = recalibrate(model, frame, at_rate(model.options, request.selection_rate))
+    source = _training_dataset(attempt.store, earlier)
+    overlap = _overlap(attempt.store, model, source, table) if source else None
+    options = at_rate(model.options, request.selection_rate)
+    model, card = recalibrate(model, frame, options, earlier=earlier, overlap=overlap)
     provenance = Provenance(
         spec=earlier.spec | {"selection_rate": model.options.selection_rate},
         dataset=CardDataset.of(dataset, card),
         left_out=earlier.left_out,
         recalibrated_from=earlier.version,
+        training_dataset=source,
     )
     add_version(attempt, earlier.name, model, card, provenance, promote=request.promote)
+
+
+def _training_dataset(store: Store, card: ModelCard) -> CardDataset | None:
+    """The first release's recalibrations did not keep it, but the versions before them may."""
+    while card.recalibrated_from and card.training_dataset is None:
+        try:
+            card = get_card(store, card.name, card.recalibrated_from)
+        except NotFoundError:
+            return None
+    return card.training_dataset or card.dataset
+
+
+def _overlap(store: Store, model: Model, source: CardDataset, recent: Table) -> Overlap | None:
+    if not model.options.learner.learns or (training := find_table(store, source)) is None:
+        return None
+    kinds: dict[str, Kind] = {**model.inputs, **dict.fromkeys(model.sensitive, "category")}
+    for name in training.names:
+        if has_columns(recent.names, [name]) and not has_columns([*kinds, model.target], [name]):
+            kinds[name] = "id"
+    try:
+        trained = training.select(kinds | {model.target: "category"}).collect()
+        return find_overlap(model, trained, recent.select(kinds).collect())
+    except InputError:
+        return None  # the same bytes, uploaded again and read in another way
 
 
 def _columns(card: ModelCard, model: Model, table: Table) -> dict[str, Kind]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
-from fairness.card import Card
+from fairness.card import Card, Notice
 from service.datasets.schemas import Dataset, DatasetReference
 from service.schemas import Label, Request, VersionNumber, example
 
@@ -131,6 +131,8 @@ class Provenance:
     dataset: CardDataset
     left_out: list[LeftOut]
     recalibrated_from: int | None = None
+    # After a recalibration, whose own rows are `dataset`, the file that trained the scorer.
+    training_dataset: CardDataset | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,3 +142,10 @@ class ModelCard(Card, Provenance):
     live: bool
     created_at: datetime
     created_by: str
+    # What has since been found wrong with cards like this one. Its own `warnings` never change.
+    later_warnings: list[Notice]
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether the rows behind `held_out` are known not to have trained the scorer."""
+        return self.recalibrated_from is None or self.trained_rows is not None

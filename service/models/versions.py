@@ -1,5 +1,6 @@
 """Adding, finding, promoting and deleting the versions of a model."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -7,7 +8,7 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import and_, delete, select
 from sqlalchemy.orm import Session
 
-from fairness.card import Card
+from fairness.card import Card, Notice
 from fairness.errors import quote
 from fairness.model import Model
 from service.access.activity import record_activity
@@ -185,5 +186,22 @@ def _card(record: VersionRecord, live_version: int | None) -> ModelCard:
             "live": record.version == live_version,
             "created_at": record.created_at,
             "created_by": record.created_by,
+            "later_warnings": list(_later_warnings(record.card)),
         }
     )
+
+
+def _later_warnings(stored: dict[str, Any]) -> Iterator[Notice]:
+    """The first release claimed two things that it had not measured."""
+    if left_out := stored["rows"]["left_out"].get("missing_target"):
+        yield Notice(
+            "outcomes_left_out",
+            f"This version's cuts and rates leave out {left_out:,} rows without an outcome. Among "
+            "all applicants the gap may be far larger. Fit again to count them.",
+        )
+    if stored.get("recalibrated_from") and "trained_rows" not in stored:
+        yield Notice(
+            "trained_rows_unchecked",
+            "This recalibration did not check whether its rows trained the scorer. If any did, "
+            "the figures are not held out, and may be too good.",
+        )

@@ -60,3 +60,36 @@ def test_respelled_groups_are_named_as_the_cause(api, loans, loans_model):
     error = api.wait(job.json())["error"]
     assert error["code"] == "unknown_group"
     assert all(f"'sex = {value}'" in error["detail"] for value in ("F", "M", "Female", "Male"))
+
+
+def test_rows_that_trained_the_scorer_are_not_held_out(api, name, reference_data, capsys):
+    german = pl.read_csv(reference_data / "german_credit.csv")
+    training = api.upload(german.head(800), "history.csv")
+    task = {"target": "class-label", "favorable": 1, "sensitive": "sex", "learner": "boosting"}
+    fitted = api.fit(name=name, dataset_id=training["id"], **task)
+    assert fitted["dataset"]["rows_with_outcome"] == 800
+
+    def renew(frame):
+        recent = {"dataset_id": api.upload(frame)["id"], "promote": True}
+        return api.run_job(f"/v1/models/{name}/recalibrations", **recent).json()
+
+    disguised = german.reverse().select(reversed(german.columns)).with_row_index("number")
+    mixed = renew(disguised)
+    assert (mixed["trained_rows"], mixed["held_out"]["rows"]) == (800, 200)
+    assert mixed["held_out"]["accuracy"] < 0.8 < 0.85 < mixed["training"]["accuracy"]
+
+    # Deleted, the training file is still known by its SHA-256.
+    api.delete(f"/v1/datasets/{training['id']}").raise_for_status()
+    same = renew(german.head(800))
+    assert (same["trained_rows"], same["held_out"]["accuracy"]) == (800, None)
+    api.delete(f"/v1/datasets/{same['dataset']['id']}").raise_for_status()
+    gone = renew(disguised)
+    assert gone["trained_rows"] is None
+    assert "could not check" in gone["warnings"][0]["message"]
+
+    kept = [each for each in fitted["warnings"] if each["code"] == "proxy_features"]
+    for card in (mixed, same, gone):
+        assert card["training_dataset"] == fitted["dataset"]
+        assert kept[0] in card["warnings"]
+        print_card(card)
+        assert "history.csv" in capsys.readouterr().out
