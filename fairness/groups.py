@@ -1,20 +1,33 @@
 """The groups that one or more sensitive columns form, and the choice of a reference."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairness.arrays import Bools
+from fairness.audit.significance import exact_p_value, holm
 from fairness.categories import MISSING, Categories
 from fairness.errors import InputError, listing, quote
-from fairness.values import find_column, identity
+from fairness.values import MISSING_NUMBERS, find_column, identity
 
 Group = dict[str, str]
 
 # A smaller group's rate is too noisy to measure the others against.
 MIN_REFERENCE_ROWS = 30
+
+# What surveys and mortgage registers write among numbers for "no answer".
+UNSTATED_CODES = (-9999, -999, -99, -9, 888, 998, 999, 8888, 9998, 9999, 99999, 999999)
+# `None` is an answer, as to a question on religion or disability.
+_UNSTATED_MARKS = MISSING_NUMBERS - {"none"} | {"n.a.", "unk", *map(str, UNSTATED_CODES)}
+_UNSTATED_WORDS = re.compile(
+    r"\b(unknown|un(specified|disclosed|reported|stated|available)|missing|blank|declined?|refused"
+    r"|not (stated|provided|specified|available|applicable|reported|disclosed|known|given|recorded)"
+    r"|(prefer(s|red)?|rather|choose|chose) not|not wish|no (answer|response|data))\b"
+)
 
 
 @dataclass(frozen=True)
@@ -80,16 +93,66 @@ def form_groups(
     return Groups(tuple(columns), identities, labels), codes
 
 
-def default_reference(favorable: NDArray[np.number], rows: NDArray[np.number]) -> int:
-    """Pick the group with the highest favorable rate, among the large ones if two are large.
+def looks_unstated(labels: Iterable[str]) -> bool:
+    """Whether any of a group's values, such as `N/A` or `8888`, seems to mean "not stated"."""
+    keys = (identity(label) or "" for label in labels)
+    return any(k in _UNSTATED_MARKS or _UNSTATED_WORDS.search(k.replace("_", " ")) for k in keys)
 
-    Equal rates go to the larger group, so the choice does not depend on names.
+
+def comparable(
+    favorable: NDArray[np.number],
+    rows: NDArray[np.number],
+    labels: Sequence[Iterable[str]] = (),
+    *,
+    any_size: bool = False,
+    alpha: float = 0.05,
+) -> Bools:
+    """Mark the groups that are fit to be a ratio's denominator. `labels` holds each one's values.
+
+    A group needs enough rows, or a rate significantly above the best of those that have them, and
+    must not look like "not stated". Neither demand holds if fewer than two groups would meet it.
     """
-    large = np.flatnonzero(rows >= MIN_REFERENCE_ROWS)
-    candidates: list[int] = (large if len(large) >= 2 else np.flatnonzero(rows > 0)).tolist()
+    stated = _stated(rows, labels)
+    candidates = stated if stated.sum() >= 2 else rows > 0
+    fit = candidates & (rows >= MIN_REFERENCE_ROWS)
+    if any_size or fit.sum() < 2:
+        return candidates
+    best = _highest(favorable, rows, fit)
+    x, n, small = favorable.tolist(), rows.tolist(), np.flatnonzero(candidates & ~fit).tolist()
+    higher = [x[code] * n[best] > x[best] * n[code] for code in small]
+    if any(higher):
+        tests = [exact_p_value(x[code], n[code], x[best], n[best]) for code in small]
+        significant = [p is not None and p < alpha for p in holm(tests, len(small))]
+        fit[small] = np.logical_and(higher, significant)
+    return fit
+
+
+def default_reference(
+    favorable: NDArray[np.number],
+    rows: NDArray[np.number],
+    labels: Sequence[Iterable[str]] = (),
+    *,
+    any_size: bool = False,
+    alpha: float = 0.05,
+) -> int:
+    """Pick the comparable group with the highest favorable rate."""
+    fit = comparable(favorable, rows, labels, any_size=any_size, alpha=alpha)
+    stated = fit & _stated(rows, labels)
+    return _highest(favorable, rows, stated if stated.any() else fit)
+
+
+def _stated(rows: NDArray[np.number], labels: Sequence[Iterable[str]]) -> Bools:
+    stated = rows > 0
+    stated[[code for code, values in enumerate(labels) if looks_unstated(values)]] = False
+    return stated
+
+
+def _highest(favorable: NDArray[np.number], rows: NDArray[np.number], among: Bools) -> int:
+    """Equal rates go to the larger group, so the choice does not depend on names."""
 
     def rank(code: int) -> tuple[Fraction, float]:
         size = rows[code].item()
         return Fraction(favorable[code].item()) / Fraction(size), size
 
-    return max(candidates, key=rank)
+    codes: list[int] = np.flatnonzero(among).tolist()
+    return max(codes, key=rank)

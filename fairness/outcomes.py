@@ -21,17 +21,20 @@ class Labels:
     unfavorable: Sequence[Value] = ()
     ignore: Sequence[Value] = ()
 
-    def meanings(self) -> dict[str, int]:
-        """Map the identity of each listed value to FAVORABLE, UNFAVORABLE or IGNORED."""
+    def meanings(self, *, blanks: bool = False) -> dict[str, int]:
+        """Map the identity of each listed value to FAVORABLE, UNFAVORABLE or IGNORED.
+
+        With `blanks`, an empty value may be listed too, and its key is `""`.
+        """
         if not self.favorable:
             raise InputError("invalid_label", "Name at least one favorable value.", "favorable")
         meanings: dict[str, int] = {}
         lists = {"favorable": FAVORABLE, "unfavorable": UNFAVORABLE, "ignore": IGNORED}
         for field, meaning in lists.items():
             for value in getattr(self, field):
-                key = identity(value)
-                if key is None:
-                    detail = f"`{field}` lists an empty value. Empty cells are always left out."
+                key = identity(value) or ""
+                if not key and not blanks:
+                    detail = f"`{field}` lists an empty value, which only an audit may do."
                     raise InputError("invalid_label", detail, field)
                 if meanings.setdefault(key, meaning) != meaning:
                     detail = (
@@ -42,17 +45,20 @@ class Labels:
         return meanings
 
 
-def read_outcomes(column: str, values: Categories, labels: Labels) -> NDArray[np.int8]:
+def read_outcomes(
+    column: str, values: Categories, labels: Labels, *, blanks: bool = False
+) -> NDArray[np.int8]:
     """Return FAVORABLE, UNFAVORABLE, IGNORED or EMPTY for each row.
 
     A lone value besides the favorable ones is unfavorable. Any more must each be listed.
     """
-    meanings = labels.meanings()
+    meanings = labels.meanings(blanks=blanks)
+    blank = meanings.get("", EMPTY)
     found = dict(zip(values.identities, values.labels, strict=True))
     others = [key for key in found if meanings.get(key) != FAVORABLE]
     unlisted = [found[key] for key in others if key not in meanings]
     if unlisted and (len(others) > 1 or labels.unfavorable):
-        if len(others) == len(found):
+        if len(others) == len(found) and blank != FAVORABLE:
             raise InputError(
                 "label_not_found",
                 f"Column {quote(column)} never holds {listing(labels.favorable)}. "
@@ -66,5 +72,5 @@ def read_outcomes(column: str, values: Categories, labels: Labels) -> NDArray[np
             "unfavorable",
         )
     # The last entry serves the code of an empty cell, which is -1.
-    by_code = np.array([*(meanings.get(key, UNFAVORABLE) for key in found), EMPTY], dtype=np.int8)
+    by_code = np.array([*(meanings.get(key, UNFAVORABLE) for key in found), blank], dtype=np.int8)
     return by_code[values.codes]

@@ -186,7 +186,9 @@ def _outline(frame: pl.DataFrame, task: Task, options: Options, *, has_score: Bo
     groups, codes = form_groups(sensitive, max_groups=task.max_groups)
     _check_groups(groups, options)
     if task.reference is None:
-        reference = default_reference(np.bincount(codes, labels), np.bincount(codes, labelled))
+        reference = default_reference(
+            np.bincount(codes, labels), np.bincount(codes, labelled), groups.labels
+        )
     else:
         reference = groups.find(task.reference, field="reference")
 

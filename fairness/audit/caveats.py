@@ -5,29 +5,24 @@ from collections.abc import Iterator
 
 from fairness.audit import wording as say
 from fairness.audit.cells import Reading
+from fairness.audit.headline import headline
 from fairness.audit.options import Options, Outcome, Score
-from fairness.audit.results import AuditTable, Finding, GroupResult, Severity
+from fairness.audit.results import AuditResult, AuditTable, Finding, GroupResult, Severity
 from fairness.errors import listing, quote
-from fairness.values import MISSING_NUMBERS, identity
+from fairness.groups import looks_unstated
+from fairness.values import identity
 
-_UNSTATED = MISSING_NUMBERS - {"none"} | {
-    "unknown",
-    "not stated",
-    "not provided",
-    "not specified",
-    "declined",
-    "refused",
-    "prefer not to say",
-}
 _TOTAL = re.compile(r"all|all (applicants|groups)|overall|sum|(.* |sub-?)?totals?:?")
 # Beyond this share, the rows left out could change what the audit shows.
 _MATERIAL_SHARE = 0.05
 
 
-def caveats(reading: Reading, tables: list[AuditTable], options: Options) -> Iterator[Finding]:
+def caveats(reading: Reading, audit: AuditResult, options: Options) -> Iterator[Finding]:
     yield from _decisions(reading, options)
-    for table in tables:
+    for table in audit.tables:
+        yield from _unstated(audit, table)
         yield from _groups(table, reading.rows.analyzed, options)
+        yield from _selective_truth(table)
         if options.count and len(table.sensitive) == 1:
             yield from _totals(table)
     yield from _rows_left_out(reading)
@@ -62,6 +57,19 @@ def _decisions(reading: Reading, options: Options) -> Iterator[Finding]:
             f"NMI are undefined.{hint}"
         )
         yield _finding("nobody_favorable", "high", message)
+    elif rows.only_favorable_recorded():
+        advice = (
+            'list an empty value as unfavorable: `"unfavorable": [""]`, `--unfavorable ""`, or '
+            "“Empty cells” in the console"
+            if isinstance(decision, Outcome)
+            else "give those rows an unfavorable score"
+        )
+        message = (
+            f"Column {quote(decision.column)} is empty in "
+            f"{say.rows(rows.excluded.missing_decision)} and favorable in every row analyzed, so "
+            f"there is no ratio. If an empty cell means a refusal, {advice}."
+        )
+        yield _finding("only_favorable_recorded", "high", message)
     elif rows.favorable == rows.analyzed:
         message = (
             f"Everybody received a favorable decision ({rows.analyzed:,} of {rows.analyzed:,}), so "
@@ -80,7 +88,7 @@ def _decisions(reading: Reading, options: Options) -> Iterator[Finding]:
 
 def _groups(table: AuditTable, analyzed: int, options: Options) -> Iterator[Finding]:
     by = f"By {say.columns(table.sensitive)}"
-    compared = [group for group in table.groups if not group.below_min_share]
+    compared = table.compared()
     if len(compared) < 2:
         found = f"only one group, {_named(compared)}" if compared else "no group"
         message = f"{by}, there is {found}, so nothing can be compared."
@@ -104,12 +112,54 @@ def _groups(table: AuditTable, analyzed: int, options: Options) -> Iterator[Find
             f"{say.rows(analyzed)}, which that table leaves out."
         )
         yield _finding("unknown_group", _severity(table.unknown, analyzed), message)
-    if unstated := [g for g in table.groups if identity(say.label(g.group)) in _UNSTATED]:
-        message = (
-            f"{by}, {_named(unstated)} is audited as a group. If it means that the group was not "
-            "stated, list it in `unknown`."
+
+
+def _unstated(audit: AuditResult, table: AuditTable) -> Iterator[Finding]:
+    """`NA` may be North America, so a gap that leaving it out would hide is told too."""
+    unstated = [group for group in table.groups if looks_unstated(group.group.values())]
+    without, stated = (headline(audit, [table], as_stated=flag) for flag in (False, True))
+    hidden = stated if stated and stated.below_min_ratio and stated != without else None
+    if not unstated or not (hidden or len(table.sensitive) == 1):
+        return
+    message = (
+        f"By {say.columns(table.sensitive)}, {_named(unstated)} is audited as a group, but is "
+        "never the default reference. If it means that the group was not stated, list it in "
+        "`unknown`."
+    )
+    if hidden:
+        message += (
+            " If it is a real group, spell it out: the lowest ratio is then "
+            f"{say.ratio(hidden.impact_ratio, audit.min_impact_ratio)}, {say.pair(hidden)}."
         )
-        yield _finding("possibly_unknown", "note", message, unstated)
+    yield _finding("possibly_unknown", "high" if hidden else "medium", message, unstated)
+
+
+def _selective_truth(table: AuditTable) -> Iterator[Finding]:
+    """A lender learns who repays only among those whom it approved."""
+    groups, phrases = [], []
+    for group in table.groups:
+        if not (found := group.confusion) or group.favorable in (0, group.rows):
+            continue
+        granted = found.true_positives + found.false_positives
+        refused = found.false_negatives + found.true_negatives
+        unfavorable = group.rows - group.favorable
+        low, high = sorted((granted / group.favorable, refused / unfavorable))
+        if 2 * low < high:
+            groups.append(group.group)
+            phrases.append(
+                f"{say.short(say.label(group.group))} ({say.count(granted)} of "
+                f"{say.count(group.favorable)} favorable, {say.count(refused)} of "
+                f"{say.count(unfavorable)} unfavorable)"
+            )
+    if groups:
+        yield Finding(
+            code="selective_truth",
+            severity="medium",
+            message=f"By {say.columns(table.sensitive)}, the true outcome is known far more often "
+            f"after one decision than after the other: {say.several(phrases)}. That skews these "
+            "groups' error rates, which cannot be measured at all where one count is 0.",
+            groups=groups,
+        )
 
 
 def _totals(table: AuditTable) -> Iterator[Finding]:

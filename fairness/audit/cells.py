@@ -136,7 +136,7 @@ def _doubtful(frame: pl.DataFrame, options: Options) -> dict[str, str]:
         for key, outcome in (("decision", options.decision), ("truth", options.truth))
         if isinstance(outcome, Outcome)
         for label in categorize(frame[key].unique()).labels
-        if identity(label) in MISSING_NUMBERS - outcome.labels.meanings().keys()
+        if identity(label) in MISSING_NUMBERS - outcome.labels.meanings(blanks=True).keys()
     }
 
 
@@ -171,7 +171,7 @@ def _truth(frame: pl.DataFrame, truth: Outcome, merged: Merged) -> NDArray[np.in
 def _outcomes(frame: pl.DataFrame, key: str, outcome: Outcome, merged: Merged) -> NDArray[np.int8]:
     values = categorize(frame[key], weights=frame["rows"])
     merged[outcome.column] = values.merged
-    return read_outcomes(outcome.column, values, outcome.labels)
+    return read_outcomes(outcome.column, values, outcome.labels, blanks=True)
 
 
 def _categories(

@@ -20,11 +20,13 @@ from fairness.audit.results import (
     GroupResult,
     PeriodResult,
     RateTable,
+    RowCounts,
     figure,
     interval,
 )
 from fairness.audit.significance import comparisons, exact_p_value, holm, pooled_z
 from fairness.audit.strata import stratify
+from fairness.audit.wording import significance_level
 from fairness.categories import MISSING
 from fairness.errors import InputError, quote
 from fairness.groups import Groups, default_reference, describe, form_groups
@@ -53,10 +55,10 @@ class _Grouping:
         return [(g, reference) for g in np.flatnonzero(self.compared).tolist() if g != reference]
 
 
-def audit_tables(cells: Cells, analyzed: int, options: Options) -> list[AuditTable]:
+def audit_tables(cells: Cells, counts: RowCounts, options: Options) -> list[AuditTable]:
     columns = list(cells.sensitive)
     layouts = [[column] for column in columns] + ([columns] if len(columns) > 1 else [])
-    groupings = [_grouping(cells, layout, analyzed, options) for layout in layouts]
+    groupings = [_grouping(cells, layout, counts, options) for layout in layouts]
     _refuse_too_many_cells(sum(len(grouping.groups) for grouping in groupings), cells, options)
 
     figures = [_group_figures(cells, grouping, options) for grouping in groupings]
@@ -71,12 +73,12 @@ def audit_tables(cells: Cells, analyzed: int, options: Options) -> list[AuditTab
     ]
 
 
-def _grouping(cells: Cells, columns: list[str], analyzed: int, options: Options) -> _Grouping:
+def _grouping(cells: Cells, columns: list[str], counts: RowCounts, options: Options) -> _Grouping:
     values = {column: cells.sensitive[column] for column in columns}
     groups, codes = form_groups(values, max_groups=options.max_groups)
     rows = cells.count(codes, len(groups), codes != MISSING)
     favorable = cells.count(codes, len(groups), cells.favorable)
-    fewest = exact(options.min_share) * analyzed
+    fewest = exact(options.min_share) * counts.analyzed
     compared = np.array([Fraction(size) >= fewest for size in rows.tolist()], dtype=bool)
 
     named = all(column in options.reference for column in columns)
@@ -91,7 +93,15 @@ def _grouping(cells: Cells, columns: list[str], analyzed: int, options: Options)
             )
             raise InputError("reference_too_small", detail, "reference")
     elif compared.any():
-        reference = default_reference(favorable, np.where(compared, rows, 0))
+        reference = default_reference(
+            favorable,
+            np.where(compared, rows, 0),
+            groups.labels,
+            any_size=options.min_share > 0,
+            alpha=significance_level(options.confidence),
+        )
+    if counts.only_favorable_recorded():
+        reference = None
     return _Grouping(groups, codes, favorable, rows, compared, reference, named)
 
 
@@ -144,8 +154,11 @@ def _add_error_rates(
         group["confusion"] = Confusion(
             true_positives=tp[g], false_negatives=fn[g], false_positives=fp[g], true_negatives=tn[g]
         )
+    # With the truth for only one of a group's two decisions, its rates are 0 or 1 by construction.
+    one_sided = (np.add(tp, fp) == 0) & (grouping.favorable > 0)
+    one_sided |= (np.add(fn, tn) == 0) & (grouping.favorable < grouping.rows)
     for name, x, others in (("true_positive", tp, fn), ("false_positive", fp, tn)):
-        n = np.add(x, others)
+        x, n = np.where(one_sided, 0, [x, np.add(x, others)])
         low, high = intervals.rate_interval(x, np.where(n > 0, n, 1), confidence)
         for g in np.flatnonzero(n).tolist():
             figures[g][f"{name}_rate"] = float(x[g] / n[g])

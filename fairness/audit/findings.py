@@ -4,33 +4,42 @@ A ratio under the limit, a significant difference and a group too small to tell 
 findings. None of them, nor their absence, is a verdict.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import compress
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from fairness.audit import wording as say
-from fairness.audit.intervals import ratio_interval
-from fairness.audit.rates import exact, reference_ratio
-from fairness.audit.results import AuditTable, Finding, GroupRate, GroupResult, Severity, Stratified
+from fairness.audit.headline import ratios_to_highest
+from fairness.audit.rates import exact
+from fairness.audit.results import (
+    AuditResult,
+    AuditTable,
+    Finding,
+    GroupResult,
+    Severity,
+    Stratified,
+)
 from fairness.groups import MIN_REFERENCE_ROWS
 
 # Gravest first. Within a code, the largest shortfall comes first: it affects the most people.
 _ORDER = [
     "below_min_ratio",
     "reference_below_min_ratio",
+    "pair_below_min_ratio",
     "significant_difference",
     "stratified_reversal",
     "hidden_by_pooling",
     "error_rate_gap",
+    "selective_truth",
+    "sparse_strata",
+    "strata_inconclusive",
     "explained_by_strata",
     "strata_differ",
     "period_below_min_ratio",
     "too_small_to_tell",
 ]
 _SEVERITIES = ["high", "medium", "note"]
+# Like-for-like figures from under this share of a group do not speak for the rest of it.
+_LEAST_COVERAGE = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,13 @@ class _Pair:
     def counts(self) -> str:
         return f"({say.share(self.group)}, against {say.share(self.reference)})"
 
+    def below_limit(self, ratio: float, subject: str | None = None) -> str:
+        return (
+            f"{subject or self.applicants} received favorable decisions at "
+            f"{say.ratio(ratio, self.limit)} times the rate of {self.others} {self.counts}, which "
+            f"is below the limit of {self.limit:g}."
+        )
+
     def significant(self, adjusted: float | None) -> bool:
         return adjusted is not None and adjusted < self.alpha
 
@@ -68,21 +84,21 @@ class _Pair:
 
 
 def gravest_first(findings: list[Finding]) -> list[Finding]:
-    def rank(finding: Finding) -> tuple[int, int]:
+    def rank(finding: Finding) -> tuple[bool, int, int]:
         place = _ORDER.index(finding.code) if finding.code in _ORDER else len(_ORDER)
-        return _SEVERITIES.index(finding.severity), place
+        # If a group is no group, the findings that follow change.
+        return finding.code != "possibly_unknown", _SEVERITIES.index(finding.severity), place
 
     return sorted(findings, key=rank)
 
 
-def gap_findings(tables: list[AuditTable], limit: float, confidence: float) -> Iterator[Finding]:
-    alpha = say.significance_level(confidence)
-    cells = sum(len(period.groups) for table in tables for period in table.trend or [])
+def gap_findings(audit: AuditResult) -> Iterator[Finding]:
+    limit, alpha = audit.min_impact_ratio, say.significance_level(audit.confidence)
     everyone: list[_Pair] = []
-    for table in tables:
+    for table in audit.tables:
         pairs = [_Pair(table, *pair, limit, alpha) for pair in table.pairs()]
+        yield from _beyond_reference(audit, table)
         yield from _too_small(table, pairs)
-        yield from _periods(table, pairs, cells)
         everyone += pairs
     for pair in sorted(everyone, key=lambda pair: -(pair.group.shortfall or 0)):
         yield from _ratio(pair)
@@ -93,25 +109,25 @@ def gap_findings(tables: list[AuditTable], limit: float, confidence: float) -> I
 
 
 def _ratio(pair: _Pair) -> Iterator[Finding]:
-    group, reference = pair.group, pair.reference
+    group = pair.group
     if group.below_min_ratio and group.impact_ratio is not None:
-        yield pair.finding(
-            "below_min_ratio",
-            "high",
-            f"{pair.applicants} received favorable decisions at "
-            f"{say.ratio(group.impact_ratio, pair.limit)} times the rate of {pair.others} "
-            f"{pair.counts}, which is below the limit of {pair.limit:g}.",
-        )
-    inverse = reference_ratio(pair.table, group, reference)
-    if inverse is not None and inverse < exact(pair.limit):
-        yield pair.finding(
-            "reference_below_min_ratio",
-            "high",
-            f"the reference, applicants {say.whose(reference.group)}, received favorable decisions "
-            f"at {say.ratio(float(inverse), pair.limit)} times the rate of those "
-            f"{say.whose(group.group)} ({say.share(reference)}, against {say.share(group)}), "
-            f"which is below the limit of {pair.limit:g}.",
-        )
+        yield pair.finding("below_min_ratio", "high", pair.below_limit(group.impact_ratio))
+
+
+def _beyond_reference(audit: AuditResult, table: AuditTable) -> Iterator[Finding]:
+    """A reference without the highest rate must not hide a gap to the group that has it."""
+    limit = audit.min_impact_ratio
+    for ratio, group, best in ratios_to_highest(audit, table):
+        if ratio >= exact(limit) or best.group == table.reference or best.cvs == 0:
+            continue
+        pair = _Pair(table, group, best, limit, say.significance_level(audit.confidence))
+        if group.group == table.reference:
+            message = pair.below_limit(float(ratio), f"the reference, {pair.applicants},")
+            finding = pair.finding("reference_below_min_ratio", "high", message)
+            yield replace(finding, groups=[best.group])
+        else:
+            finding = pair.finding("pair_below_min_ratio", "high", pair.below_limit(float(ratio)))
+            yield replace(finding, groups=[group.group, best.group])
 
 
 def _significance(pair: _Pair) -> Iterator[Finding]:
@@ -194,15 +210,23 @@ def _strata(pair: _Pair, within: Stratified) -> Iterator[Finding]:
             f" The like-for-like difference is {'' if alike else 'not '}statistically significant "
             f"({pair.p(within.p_value_adjusted)})."
         )
-    if pooled * within.cvs < -1e-15:
+    low, high = within.cvs_interval or (-1, 1)
+    moved = not low <= pooled <= high
+    sparse = list(_sparse_strata(pair, within))
+    yield from sparse
+    if pooled * within.cvs < -1e-15 and (alike or (not sparse and (moved or not overall))):
         severity: Severity = "high" if overall or alike else "note"
         yield pair.finding(
             "stratified_reversal", severity, f"the direction reverses: {both}{verdict}"
         )
     elif alike and not overall:
         yield pair.finding("hidden_by_pooling", "high", both + verdict)
-    elif overall and not alike:
-        yield pair.finding("explained_by_strata", "medium", both + verdict)
+    elif overall and not alike and not sparse:
+        if moved and abs(within.cvs) < abs(pooled):
+            yield pair.finding("explained_by_strata", "medium", both + verdict)
+        else:
+            doubt = " That is too uncertain to show that the strata explain any of the gap."
+            yield pair.finding("strata_inconclusive", "medium", both + doubt)
     if pair.significant(within.homogeneity_p_value_adjusted):
         yield pair.finding(
             "strata_differ",
@@ -213,39 +237,20 @@ def _strata(pair: _Pair, within: Stratified) -> Iterator[Finding]:
         )
 
 
-def _periods(table: AuditTable, pairs: list[_Pair], cells: int) -> Iterator[Finding]:
-    """Groups that are above the limit overall, but clearly below it for a time.
-
-    Among many periods some look bad by chance, so intervals are widened for all `cells` tried.
-    """
-    trend = table.trend or []
-    suspects: defaultdict[tuple[str, ...], list[tuple[str, GroupRate, GroupRate]]] = defaultdict(
-        list
-    )
-    for period in trend:
-        for reference in (rate for rate in period.groups if rate.group == table.reference):
-            for rate in (rate for rate in period.groups if rate.below_min_ratio):
-                suspects[tuple(rate.group.values())].append((period.period, rate, reference))
-    for pair in pairs:
-        found = suspects[tuple(pair.group.group.values())]
-        if pair.group.below_min_ratio or not found:
-            continue
-        x, n, x0, n0 = np.transpose(
-            [(g.favorable, g.rows, r.favorable, r.rows) for _, g, r in found]
+def _sparse_strata(pair: _Pair, within: Stratified) -> Iterator[Finding]:
+    """The like-for-like figures must speak for most of whichever group is worse off."""
+    shared = [stratum for stratum in within.strata if stratum.rows and stratum.reference_rows]
+    worse, other, covered = pair.group, pair.reference, sum(s.rows for s in shared)
+    if worse.rate > other.rate:
+        worse, other, covered = other, worse, sum(s.reference_rows for s in shared)
+    if covered < _LEAST_COVERAGE * worse.rows:
+        yield pair.finding(
+            "sparse_strata",
+            "medium",
+            f"the strata cover too few rows to explain a gap: only {say.count(covered)} of "
+            f"{say.count(worse.rows)} applicants {say.whose(worse.group)} share one with those "
+            f"{say.whose(other.group)}. Use fewer strata, or put numbers into bands with `bins`.",
         )
-        _, highs = ratio_interval(x, n, x0, n0, 1 - pair.alpha / cells)
-        low = [
-            f"{name} ({say.share(rate)}, against {say.share(reference)})"
-            for name, rate, reference in compress(found, highs < pair.limit)
-        ]
-        if low:
-            yield pair.finding(
-                "period_below_min_ratio",
-                "medium",
-                f"for {pair.applicants}, the ratio was below the limit of {pair.limit:g} by more "
-                f"than chance explains in {len(low):,} of {len(trend):,} periods: "
-                f"{say.several(low)}.",
-            )
 
 
 def _gap(cvs: float) -> str:

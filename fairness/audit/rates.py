@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairness.arrays import Bools
 from fairness.audit import intervals
-from fairness.audit.results import AuditTable, GroupRate, RateTable, interval
+from fairness.audit.results import GroupRate, RateTable, interval
 from fairness.audit.significance import comparisons
-from fairness.groups import MIN_REFERENCE_ROWS, Group, default_reference
+from fairness.groups import Group, default_reference
 from fairness.metrics import nmi_from_counts
 
 Counts = NDArray[np.number]
@@ -24,27 +24,6 @@ def exact(limit: float) -> Fraction:
 
 def exact_rate(favorable: float, rows: float) -> Fraction:
     return Fraction(favorable) / Fraction(rows)
-
-
-def reference_ratio(table: AuditTable, group: GroupRate, reference: GroupRate) -> Fraction | None:
-    """A named reference's rate over that of a group that could have been picked in its place.
-
-    Naming the worse-off group as the reference must not hide a gap.
-    """
-    large = group.rows >= MIN_REFERENCE_ROWS or reference.rows < MIN_REFERENCE_ROWS
-    if not (table.reference_named and large and group.favorable):
-        return None
-    return exact_rate(reference.favorable, reference.rows) / exact_rate(group.favorable, group.rows)
-
-
-def lowest_ratio(table: AuditTable) -> Fraction | None:
-    """The lowest of the ratios that findings hold against the limit."""
-    ratios = []
-    for group, reference in table.pairs():
-        ratios.append(reference_ratio(table, group, reference))
-        if base := exact_rate(reference.favorable, reference.rows):
-            ratios.append(exact_rate(group.favorable, group.rows) / base)
-    return min((ratio for ratio in ratios if ratio is not None), default=None)
 
 
 def rate_table(
@@ -63,7 +42,7 @@ def rate_table(
     favorable, rows = np.asarray(favorable), np.asarray(rows)
     named = reference is not None
     if reference is None and rows.any():
-        reference = default_reference(favorable, rows)
+        reference = default_reference(favorable, rows, [group.values() for group in groups])
     [table] = rate_tables(
         groups,
         favorable[np.newaxis],

@@ -127,6 +127,17 @@ class PeriodResult(RateTable):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Headline:
+    """The lowest ratio of any group to a comparable one, whatever the reference."""
+
+    impact_ratio: float
+    group: Group
+    against: Group
+    below_min_ratio: bool
+    groups_below: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class AuditTable(Comparison):
     """The groups of one sensitive column, or of the intersection of them all."""
 
@@ -136,6 +147,11 @@ class AuditTable(Comparison):
     unknown: Count
     groups: list[GroupResult]
     trend: list[PeriodResult] | None = None
+    headline: Headline | None = None
+
+    def compared(self) -> list[GroupResult]:
+        """The groups that `min_share` does not set aside."""
+        return [group for group in self.groups if not group.below_min_share]
 
     def pairs(self) -> list[tuple[GroupResult, GroupResult]]:
         """Each group that was measured against the reference, with the reference."""
@@ -167,6 +183,10 @@ class RowCounts:
     missing_truth: int | None = None
     missing_stratum: int | None = None
     missing_time: int | None = None
+
+    def only_favorable_recorded(self) -> bool:
+        """Whether the empty decisions may be the refusals, which leaves nothing to compare."""
+        return self.favorable == self.analyzed and self.excluded.missing_decision > 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,3 +220,4 @@ class AuditResult:
     cutoff: Cutoff | None
     tables: list[AuditTable]
     findings: list[Finding]
+    headline: Headline | None = None

@@ -1,13 +1,14 @@
 """The public call that audits a decision log."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from fairness.audit import options as read
 from fairness.audit.caveats import caveats
 from fairness.audit.cells import read_cells
+from fairness.audit.conclusions import conclude
 from fairness.audit.disparity import audit_tables
-from fairness.audit.findings import gap_findings, gravest_first
 from fairness.audit.logs import as_log
 from fairness.audit.options import Names, Options, Period, Values, listed
 from fairness.audit.results import AuditResult
@@ -54,8 +55,9 @@ def audit_decisions(
             intersection.
         decision, favorable, unfavorable, ignore: The column of decisions, and what its values
             mean. If it holds more than one value besides the favorable ones, each must be listed.
+            Empty cells are left out, unless a list holds `""`.
         reference: The group to measure against, such as `{"sex": "Male"}`. A table whose columns
-            it does not all name uses the group with the highest rate.
+            it does not all name uses the comparable group with the highest rate.
         score, cutoff, higher_is_favorable: In place of `decision`. A row is favorable when its
             score is strictly above `cutoff`, or below it if `higher_is_favorable` is False.
         truth, truth_favorable, truth_unfavorable, truth_ignore: True outcomes, for error rates.
@@ -107,12 +109,8 @@ def audit_decisions(
     )
 
     reading = read_cells(tally(log.select(options.kinds()), options), options)
-    tables = audit_tables(reading.cells, reading.rows.analyzed, options)
-    findings = [
-        *gap_findings(tables, options.min_impact_ratio, options.confidence),
-        *caveats(reading, tables, options),
-    ]
-    return AuditResult(
+    tables = audit_tables(reading.cells, reading.rows, options)
+    figures = AuditResult(
         rows=reading.rows,
         confidence=options.confidence,
         min_impact_ratio=options.min_impact_ratio,
@@ -120,5 +118,6 @@ def audit_decisions(
         groups_estimated=bool(options.group_probabilities),
         cutoff=reading.cutoff,
         tables=tables,
-        findings=gravest_first(findings),
+        findings=[],
     )
+    return conclude(replace(figures, findings=list(caveats(reading, figures, options))))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fairness.audit.results import Count, GroupRate
+from fairness.audit.results import Count, GroupRate, Headline
 from fairness.groups import Group
 
 _LONGEST_NAME = 60
@@ -21,6 +21,10 @@ def whose(group: Group) -> str:
 def label(group: Group) -> str:
     """`Asian, Female`, for where the columns are already named."""
     return ", ".join(group.values())
+
+
+def pair(headline: Headline) -> str:
+    return f"{short(label(headline.group))} against {short(label(headline.against))}"
 
 
 def columns(names: Iterable[str]) -> str:

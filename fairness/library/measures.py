@@ -42,7 +42,11 @@ def cvs(
     if reference is not None:
         code = groups.find(name_group(reference, groups.columns), field="reference")
         return cvs_from_counts(approved, rows, code)
-    return cvs_from_counts(approved, rows, default_reference(approved, rows)) if groups else None
+    return (
+        cvs_from_counts(approved, rows, default_reference(approved, rows, groups.labels))
+        if groups
+        else None
+    )
 
 
 def nmi(decisions: Any, sensitive_features: Any) -> float | None:

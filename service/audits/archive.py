@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import defer
 
+from fairness.audit.conclusions import conclude
 from fairness.audit.results import Severity
 from service.access.activity import record_activity
 from service.audits.auditing import Data, run_audit
@@ -47,20 +48,29 @@ def audit_and_keep(
 
 def get_audit(store: Store, audit_id: str) -> Audit:
     with store.database.reading() as session:
-        return _AUDIT.validate_python(require(session, AuditRecord, audit_id, "audit").result)
+        return _read(require(session, AuditRecord, audit_id, "audit"))
 
 
 def list_audits(store: Store, paging: Paging) -> Page[AuditSummary]:
     query = select(AuditRecord).options(defer(AuditRecord.result))
     with store.database.reading() as session:
-        return paginate(
-            session, query, AuditRecord.id, paging, lambda record: AuditSummary(**record.summary)
-        )
+        return paginate(session, query, AuditRecord.id, paging, _read_summary)
+
+
+def _read(record: AuditRecord) -> Audit:
+    """An audit that was stored without a headline gets one, and the findings that go with it."""
+    audit = _AUDIT.validate_python(record.result)
+    return audit if "headline" in record.result else conclude(audit)
+
+
+def _read_summary(record: AuditRecord) -> AuditSummary:
+    if "headline" in record.summary:
+        return AuditSummary(**record.summary)
+    return _summarize(_read(record))
 
 
 def _summarize(audit: Audit) -> AuditSummary:
-    groups = [group for table in audit.tables for group in table.groups]
-    ratios = [group.impact_ratio for group in groups if group.impact_ratio is not None]
+    headline = audit.headline
     severities = [finding.severity for finding in audit.findings]
     return AuditSummary(
         id=audit.id,
@@ -69,7 +79,8 @@ def _summarize(audit: Audit) -> AuditSummary:
         source=audit.source,
         sensitive=audit.tables[-1].sensitive,
         analyzed=audit.rows.analyzed,
-        lowest_impact_ratio=min(ratios, default=None),
-        below_min_ratio=any(group.below_min_ratio for group in groups) if ratios else None,
+        lowest_impact_ratio=headline.impact_ratio if headline else None,
+        below_min_ratio=headline.below_min_ratio if headline else None,
+        headline=headline,
         findings={severity: severities.count(severity) for severity in get_args(Severity)},
     )

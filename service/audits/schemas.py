@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StrictBool, StrictFloat, model_validator
 
 from fairness.audit.options import Period
-from fairness.audit.results import AuditResult, Severity
+from fairness.audit.results import AuditResult, Headline, Severity
 from service.schemas import Created, Label, Moment, Request, VersionNumber, example
 
 Labels = Label | list[Label]
@@ -17,7 +17,9 @@ class AuditOptions(Request):
 
     decision: str | None = Field(default=None, description="The column of decisions.")
     favorable: Labels | None = None
-    unfavorable: Labels | None = Field(default=None, description="Needed with 3 values or more.")
+    unfavorable: Labels | None = Field(
+        default=None, description='Needed with 3 values or more. `""` lists empty cells.'
+    )
     ignore: Labels | None = Field(default=None, description="Decisions to leave out.")
     sensitive: Columns | None = Field(default=None, description="The columns that hold groups.")
     reference: dict[str, Label] | None = Field(
@@ -110,7 +112,7 @@ class _Origin:
 
 @dataclass(frozen=True, kw_only=True)
 class Audit(AuditResult, _Origin):
-    """An audit's figures and findings, with where they came from. It never changes."""
+    """An audit's figures and findings, with where they came from. Its counts never change."""
 
 
 class AuditSummary(Created):
@@ -119,4 +121,5 @@ class AuditSummary(Created):
     analyzed: int
     lowest_impact_ratio: float | None
     below_min_ratio: bool | None = Field(description="Null if no ratio could be computed.")
+    headline: Headline | None = Field(description="The lowest ratio, with its pair of groups.")
     findings: dict[Severity, int] = Field(description="How many there are of each severity.")

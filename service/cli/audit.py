@@ -34,7 +34,9 @@ def audit(
     ],
     decision: Annotated[Text, _option(_DECISIONS, "The decisions.", "COLUMN")] = None,
     favorable: Annotated[Texts, _option(_DECISIONS, "A favorable decision.", "VALUE")] = None,
-    unfavorable: Annotated[Texts, _option(_DECISIONS, "An unfavorable one.", "VALUE")] = None,
+    unfavorable: Annotated[
+        Texts, _option(_DECISIONS, 'An unfavorable one; "" for empty cells.', "VALUE")
+    ] = None,
     ignore: Annotated[Texts, _option(_DECISIONS, "One to leave out.", "VALUE")] = None,
     score: Annotated[Text, _option(_DECISIONS, "Scores, in place of decisions.", "COLUMN")] = None,
     cutoff: Annotated[Text, _option(_DECISIONS, "A number, or median.", "CUTOFF")] = None,
@@ -181,17 +183,26 @@ def _write_report(result: "Audit", path: Path) -> None:
 
 def _hold_to(result: "Audit", limit: float) -> None:
     """A column with no ratio has not passed: the pipeline would never notice an empty log."""
-    from fairness.audit.rates import exact, lowest_ratio
-    from fairness.audit.wording import columns, ratio
+    from fairness.audit import wording as say
+    from fairness.audit.headline import headline
 
-    lowest = [(table.sensitive, lowest_ratio(table)) for table in result.tables]
-    for names, found in lowest:
-        if found is not None and found < exact(limit):
-            shown = ratio(float(found), limit)
-            complain(f"By {columns(names)}, the lowest impact ratio is {shown}, below {limit:g}.")
-            raise typer.Exit(FAILED)
-    if unchecked := [names[0] for names, found in lowest if found is None and len(names) == 1]:
+    lowest = headline(result, result.tables, limit=limit)
+    if lowest and lowest.below_min_ratio:
+        complain(
+            f"By {say.columns(lowest.group)}, the lowest impact ratio is "
+            f"{say.ratio(lowest.impact_ratio, limit)}, below {limit:g}: {say.pair(lowest)}."
+        )
+        raise typer.Exit(FAILED)
+    single = [table for table in result.tables if len(table.sensitive) == 1]
+    if unchecked := [table.sensitive[0] for table in single if table.headline is None]:
         detail = (
             f"--fail-below has no ratio to check by {listing(unchecked)}. The findings say why."
         )
         raise InputError("no_ratio", detail)
+    doubtful = headline(result, result.tables, limit=limit, as_stated=True)
+    if doubtful and doubtful.below_min_ratio:
+        detail = (
+            f"The ratio of {say.pair(doubtful)} is {say.ratio(doubtful.impact_ratio, limit)}, but "
+            "a value looks like 'not stated'. List it with --unknown, or spell it out in the file."
+        )
+        raise InputError("possibly_unknown", detail)

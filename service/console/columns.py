@@ -28,6 +28,11 @@ class Columns:
     def values(self, column: Column) -> list[Choice]:
         return [Choice(each.value, each.value, counted(each.rows, "row")) for each in column.values]
 
+    def outcome_values(self, column: Column) -> list[tuple[str, int]]:
+        """Each value with its rows, and last the empty one."""
+        empty = [("", column.missing)] if column.missing else []
+        return [*((each.value, each.rows) for each in column.values), *empty]
+
     def identifier(self) -> str | None:
         """The column that looks like an id, if just one does."""
         names = [column.name for column in self.all if column.identifier]
@@ -44,9 +49,10 @@ class Columns:
         """The column chosen in `field`, with what each of its values was said to mean."""
         meant: dict[str | None, list[str]] = {}
         for column in self.chosen(field):
-            for place, each in enumerate(column.values):
+            for place, (value, _) in enumerate(self.outcome_values(column)):
                 meaning = self._form.text(self.control(f"{prefix}favorable", column, place))
-                meant.setdefault(meaning, []).append(each.value)
+                if value or meaning:
+                    meant.setdefault(meaning, []).append(value)
             _check_meanings(column, meant, f"{prefix}favorable")
         lists = {prefix + name: meant.get(name) for name in ("favorable", "unfavorable", "ignore")}
         return {field: self._form.text(field), **lists}
@@ -78,6 +84,7 @@ def _check_meanings(column: Column, meant: dict[str | None, list[str]], field: s
         detail = f"Mark which values of {quote(column.name)} are favorable for the applicant."
         raise InputError("invalid_label", detail, field)
     # A lone value besides the favorable ones can only be the unfavorable one.
-    if None in meant and (len(meant[None]) > 1 or len(meant) > 2):
+    others = [meaning for meaning in meant if meaning != "ignore" or meant[meaning] != [""]]
+    if None in meant and (len(meant[None]) > 1 or len(others) > 2):
         detail = f"Mark {listing(meant[None])} too, as favorable, unfavorable or left out."
         raise InputError("unlisted_label", detail, field)

@@ -71,6 +71,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "ratio": _figure(lambda value: wording.ratio(value, _FOUR_FIFTHS)),
     "number": _figure(wording.count),
     "group": wording.label,
+    "pair": wording.pair,
     "as_choices": lambda values: [Choice(value, value) for value in values],
     "counted": counted,
     "moment": moment,

@@ -71,7 +71,7 @@ def _rate_tables(tally: Tally, card: ModelCard | None, max_groups: int) -> list[
     if card is not None:
         with contextlib.suppress(InputError):
             named = groups.find(card.reference)
-    highest = default_reference(favorable[-1], rows[-1]) if len(groups) else None
+    highest = default_reference(favorable[-1], rows[-1], groups.labels) if len(groups) else None
     return rate_tables(
         [groups.named(code) for code in range(len(groups))],
         favorable,

@@ -4,6 +4,12 @@ from fairness import audit_decisions
 
 # Cells are (favorable, rows).
 EEOC = {"White": (48, 80), "Black": (12, 40)}
+X_OR_BLANK = (
+    "race,hired\n" + "White,x\n" * 48 + "White,\n" * 32 + "Black,x\n" * 12 + "Black,\n" * 28
+)
+SMALL_BEST = {"White": (50, 100), "Black": (45, 100), "Asian": (27, 29)}
+MIDDLING = {"White": (50, 100), "Black": (41, 100), "Asian": (62, 100)}
+UNSTATED_BEST = {"White": (50, 100), "Black": (45, 100), "N/A": (40, 40)}
 
 # Bickel, Hammel and O'Connell (1975): men, then women, by department.
 BERKELEY = {

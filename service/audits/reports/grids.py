@@ -81,6 +81,7 @@ _COLUMNS = {
         Column("Reference", "reference_label", "text"),
         Column("Not stated", "unknown", "count"),
         Column("Lowest impact ratio", "lowest", "ratio"),
+        Column("Between", "pair", "text"),
         Column("Groups below limit", "flagged", "count"),
         Column("Largest gap (CVS)", "cvs", "decimal", interval=True),
         Column("NMI", "nmi", "fine"),
@@ -138,16 +139,16 @@ def overview(audit: AuditResult) -> Grid:
     """One row for each table."""
     rows = []
     for table in audit.tables:
-        ratios = [g.impact_ratio for g in table.groups if g.impact_ratio is not None]
-        below = sum(bool(group.below_min_ratio) for group in table.groups)
+        headline = table.headline
         rows.append(
             vars(table)
             | {
                 "by": say.columns(table.sensitive),
                 "reference_label": table.reference and say.short(say.label(table.reference)),
-                "lowest": min(ratios, default=None),
-                "flagged": below if ratios else None,
-                "below_min_ratio": below > 0,
+                "lowest": headline and headline.impact_ratio,
+                "pair": headline and say.pair(headline),
+                "flagged": headline and headline.groups_below,
+                "below_min_ratio": headline and headline.below_min_ratio,
             }
         )
     return _grid(audit, "Overview", rows)

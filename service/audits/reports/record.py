@@ -10,7 +10,8 @@ from service.schemas import as_list
 
 SEVERITIES: dict[Severity, str] = {"high": "High", "medium": "Medium", "note": "Note"}
 NO_FINDINGS = (
-    "No ratio is below the limit, and no difference in rates is statistically significant."
+    "Over the whole log, no ratio is below the limit, and no rate differs significantly from the "
+    "reference's."
 )
 DISCLAIMER = (
     "This report gives counts, figures and findings. It is not a legal opinion: a gap does not "
@@ -27,16 +28,22 @@ _SOURCES = {
 
 
 _TOPICS = {
-    "Impact ratios below the limit": ("below_min_ratio", "reference_below_min_ratio"),
+    "Impact ratios below the limit": (
+        "below_min_ratio",
+        "reference_below_min_ratio",
+        "pair_below_min_ratio",
+    ),
     "Statistically significant differences": ("significant_difference",),
     "Like-for-like comparison": (
         "stratified_reversal",
         "hidden_by_pooling",
         "explained_by_strata",
+        "strata_inconclusive",
+        "sparse_strata",
         "strata_differ",
         "no_shared_stratum",
     ),
-    "Error rates": ("error_rate_gap",),
+    "Error rates": ("error_rate_gap", "selective_truth"),
     "Over time": ("period_below_min_ratio",),
     "Too small to tell": ("too_small_to_tell",),
 }
@@ -108,8 +115,16 @@ def methods(audit: Audit) -> list[tuple[str, str]]:
         (
             True,
             "Reference",
-            "The group that the request names, or else the one with the highest rate, among groups "
-            "of 30 rows or more where at least two are that large.",
+            "The group that the request names, or else the comparable one with the highest rate.",
+        ),
+        (
+            True,
+            "Lowest impact ratio",
+            "The lowest rate of any compared group over the highest of a comparable one, whatever "
+            "the reference. A group is comparable if a minimum share admits it. Without one, it "
+            "needs 30 rows (unless fewer than two groups have that many), or a rate significantly "
+            "above the best such group's (Fisher, Holm). A value that looks like “not stated” is "
+            "not comparable where two other groups are.",
         ),
         (
             True,
@@ -178,7 +193,8 @@ def methods(audit: Audit) -> list[tuple[str, str]]:
         (
             rows.missing_time is not None,
             "Trend",
-            "Each period against the reference of the whole log. Weeks start on Monday.",
+            "Each period against the reference of the whole log; findings also hold each group "
+            "against the period's own best. Weeks start on Monday.",
         ),
         (
             audit.groups_estimated,

@@ -75,7 +75,8 @@ def test_renaming_groups_changes_no_figure(rows, names):
     overall = ["cvs", "cvs_interval", "nmi", "unknown"]
     assert [after[key] for key in overall] == [before[key] for key in overall]
     # Between groups with the very same counts, only the name can pick the reference.
-    if after["reference"] == {"race": renamed[before["reference"]["race"]]}:
+    expected = before["reference"] and {"race": renamed[before["reference"]["race"]]}
+    if after["reference"] == expected:
         assert figures(after) == figures(before)
     else:
         counts = [(g["favorable"], g["rows"]) for g in before["groups"]]

@@ -257,7 +257,9 @@ def test_a_trend_keeps_one_reference_and_finds_a_bad_period():
     result = audit_decisions(log, sensitive="race", time="t", **TALLIED)
     trend = result.tables[0].trend
     assert [group(period, "B").impact_ratio for period in trend] == [1.02, 0.5]
-    assert "2026-02 (120 of 400, against 240 of 400)" in message(result, "period_below_min_ratio")
+    assert "2026-02 (120 of 400, against 240 of 400 for A)" in message(
+        result, "period_below_min_ratio"
+    )
 
 
 COLUMNS = {"^g.*$": ["A", "A", "B", "B", None], "*": [1, 0, 0, 0, 1], "rows": [1, 2, 3, 4, 5]}

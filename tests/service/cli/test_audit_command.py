@@ -11,7 +11,14 @@ from typer.main import get_command
 from service.audits.schemas import AuditOptions
 from service.cli import app, main
 from service.tables import ReadOptions
-from tests.support.audits import EEOC, tallied_groups
+from tests.support.audits import (
+    EEOC,
+    MIDDLING,
+    SMALL_BEST,
+    UNSTATED_BEST,
+    X_OR_BLANK,
+    tallied_groups,
+)
 from tests.support.server import EVENHAND
 
 USUAL = ["--decision", "outcome", "--favorable", "yes", "--sensitive", "race", "--count", "n"]
@@ -42,7 +49,10 @@ def test_a_real_process_writes_reports_and_nothing_else(tmp_path):
     )
     sha256 = hashlib.sha256(log.read_bytes()).hexdigest()
     assert (done.returncode, json.loads(done.stdout)["source"]["sha256"]) == (1, sha256)
-    assert done.stderr == "evenhand: By race, the lowest impact ratio is 0.50, below 0.8.\n"
+    assert (
+        done.stderr
+        == "evenhand: By race, the lowest impact ratio is 0.50, below 0.8: Black against White.\n"
+    )
     assert sha256 in (tmp_path / "a.html").read_text()
     assert "Groups" in openpyxl.load_workbook(tmp_path / "a.xlsx").sheetnames
     assert {path.name for path in tmp_path.iterdir()} == {"log.csv", "a.html", "a.xlsx"}
@@ -74,6 +84,12 @@ def test_it_prints_figures_and_findings_with_users_text_as_text(audit):
         ({"A": (36, 100)}, ["0.8"], 2),
         ({"A": (0, 100), "B": (0, 100)}, ["0.8"], 2),
         (EEOC, ["80"], 2),
+        (SMALL_BEST, ["0.8"], 1),
+        (SMALL_BEST, ["0.8", "--min-share", "0.02"], 1),
+        (MIDDLING, ["0.8", "--reference", "race=White"], 1),
+        (MIDDLING, ["0.66", "--reference", "race=White"], 0),
+        (UNSTATED_BEST, ["0.8"], 2),
+        (UNSTATED_BEST, ["0.8", "--unknown", "N/A"], 0),
     ],
 )
 def test_the_gate(audit, cells, arguments, status):
@@ -125,3 +141,11 @@ def test_banded_numbers_among_words_are_read_as_the_file_writes_them(audit, refu
     _, output, _ = audit(log, *arguments, "--unknown", "refused", "--decimal", ",")
     [table] = json.loads(output)["tables"]
     assert ([g["rows"] for g in table["groups"]], table["unknown"]) == ([5, 5], refusals)
+
+
+def test_blank_decisions_pass_no_gate_until_they_are_listed(audit):
+    arguments = ["--decision", "hired", "--favorable", "x", "--sensitive", "race"]
+    status, output, _ = audit(X_OR_BLANK, *arguments, "--fail-below", "0.8")
+    assert (status, '--unfavorable ""' in output) == (2, True)
+    status, _, errors = audit(X_OR_BLANK, *arguments, "--fail-below", "0.8", "--unfavorable", "")
+    assert (status, "is 0.50" in errors) == (1, True)
