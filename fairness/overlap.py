@@ -48,12 +48,11 @@ def find_overlap(model: Model, training: pl.DataFrame, recent: pl.DataFrame) -> 
         own + hash_rows([_hashed(table.cells(name).cast(pl.String)) for name in others])
         for own, table in zip(inputs, tables, strict=True)
     )
-    sure = match_rows(old, new).trained
+    whole = match_rows(old, new)
     # Ids may have been renumbered, so the inputs alone still judge the remaining rows.
-    rest = match_rows(inputs[0], inputs[1][~sure])
-    trained = sure.copy()
-    trained[~sure] = rest.trained
-    return Overlap(trained, 0 if _twin_share(old) < RARE_TWINS else rest.doubtful)
+    trained = whole.trained.copy()
+    trained[~whole.trained] = match_rows(inputs[0], inputs[1][~whole.trained]).trained
+    return Overlap(trained, int(np.isin(new[~trained], old).sum()))
 
 
 def match_rows(training: Prints, recent: Prints) -> Overlap:

@@ -9,6 +9,7 @@ import polars as pl
 from fairness.arrays import Bools, Ints
 from fairness.card import associations, data_warnings
 from fairness.card.assembly import assemble
+from fairness.card.blind_spots import blind_spots, gap_with_rows_left_out
 from fairness.card.coverage import outcomes_missing, trained_rows
 from fairness.card.evidence import Evidence
 from fairness.card.held_out import hold_out
@@ -18,6 +19,7 @@ from fairness.card.rule_warnings import rule_warnings
 from fairness.card.tally import Tally
 from fairness.categories import categorize
 from fairness.checks import number_in
+from fairness.copies import mark_copies
 from fairness.errors import InputError, listing, quote
 from fairness.groups import describe, form_groups
 from fairness.model import Model
@@ -98,9 +100,13 @@ def recalibrate(
     scores = rule.scores(sample.matrix, sample.groups)
     judged = replace(options, selection_rate=goal.selection_rate)
     evidence = Evidence(judged, model.groups, sample, rule, scores, trial, baseline=None)
+    renewed = replace(model, options=options).with_rule(rule, sample, scores)
+    proxies = data_warnings.strongest_proxies(associations.strengths(sample)[1])
     warnings = [
         *trained_rows(unseen, None if overlap is None else overlap.doubtful),
         *unknown,
+        *gap_with_rows_left_out(evidence, renewed, frame),
+        *blind_spots(evidence, proxies),
         *outcomes_missing(sample, model.groups, judged),
         *rule_warnings(evidence),
         *data_warnings.rows_left_out(left_out),
@@ -109,12 +115,10 @@ def recalibrate(
     if earlier is not None:
         rate_now_set = model.options.selection_rate is None and rate is not None
         warnings += list(inherited(earlier, warnings, rate_now_set=rate_now_set))
-    proxies = data_warnings.strongest_proxies(associations.strengths(sample)[1])
     card = assemble(evidence, left_out=left_out, proxies=proxies, warnings=warnings)
     new = sample.take(np.flatnonzero(unseen))
     previous = Tally.of(new, model.rule.decide(sample)[unseen]).figures(model.reference)
     trained = None if overlap is None or overlap.doubtful else len(sample) - len(new)
-    renewed = replace(model, options=options).with_rule(rule, sample, scores)
     # Keeping the rate aimed at, not the one reached, stops it drifting over many recalibrations.
     renewed = replace(renewed, selection_rate=goal.fixed_rate(sample.labels) or 0.0)
     return renewed, replace(card, previous=previous, trained_rows=trained)
@@ -147,7 +151,12 @@ def _read(
         draws,
         labelled=np.isin(outcomes[usable], (FAVORABLE, UNFAVORABLE)),
     )
-    return sample, usable, left_out, list(_unknown_groups(model, frame, reasons["unknown_group"]))
+    return (
+        mark_copies(sample),
+        usable,
+        left_out,
+        list(_unknown_groups(model, frame, reasons["unknown_group"])),
+    )
 
 
 def _unknown_groups(model: Model, frame: pl.DataFrame, unknown: Bools) -> Iterator[Notice]:

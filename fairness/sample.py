@@ -26,6 +26,7 @@ class Sample:
     reference: int
     draws: Floats | None = None  # (n,), each applicant's lottery number
     labelled: Bools | None = None  # (n,), if some rows have no label; `labels` is false there
+    originals: Ints | None = None  # (n,), if some rows are copies: equal for a row and its copies
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -51,6 +52,15 @@ class Sample:
         groups = self.groups if where is None else self.groups[where]
         return np.bincount(groups, minlength=self.group_count)
 
+    def repeats(self) -> Floats:
+        """How many times each group's average row is there."""
+        if self.originals is None:
+            return np.ones(self.group_count)
+        times = np.bincount(
+            self.groups, np.bincount(self.originals)[self.originals], self.group_count
+        )
+        return np.maximum(times / np.maximum(self.count(), 1), 1)
+
     def take(self, rows: Ints | slice) -> Self:
         return replace(
             self,
@@ -59,6 +69,7 @@ class Sample:
             groups=self.groups[rows],
             draws=None if self.draws is None else self.draws[rows],
             labelled=None if self.labelled is None else self.labelled[rows],
+            originals=None if self.originals is None else self.originals[rows],
         )
 
     def as_one_group(self) -> Self:
@@ -84,15 +95,24 @@ class Sample:
         """Yield the rows to train on and the rows to test on, of each fold of a shuffled sample.
 
         Rows are dealt out in turn within each group and label. Those without a label come last, so
-        that every fold has its share of the others, however few.
+        that every fold has its share of the others, however few. Copies follow their original.
         """
+        fold_of = self._deal()
+        for fold in range(min(FOLDS, len(self))):
+            yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+
+    def _deal(self) -> NDArray[np.int8]:
+        if self.originals is not None:
+            _, firsts, copy_of = np.unique(self.originals, return_index=True, return_inverse=True)
+            distinct = np.sort(firsts)
+            dealt_once = replace(self.take(distinct), originals=None)._deal()
+            return dealt_once[np.searchsorted(distinct, firsts)][copy_of]
         outcomes = self._outcomes
         strata = filter(len, split_by(3 * self.groups + outcomes, 3 * self.group_count))
         dealt = np.concatenate(sorted(strata, key=lambda r: (outcomes[r[0]] == _NO_LABEL, r[0])))
         fold_of = np.empty(len(self), dtype=np.int8)
         fold_of[dealt] = np.arange(len(self)) % FOLDS
-        for fold in range(min(FOLDS, len(self))):
-            yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+        return fold_of
 
     @property
     def _outcomes(self) -> Ints:

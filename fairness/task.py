@@ -8,6 +8,7 @@ import polars as pl
 
 from fairness.arrays import Bools, Floats, Ints
 from fairness.categories import MISSING, Categories, categorize
+from fairness.copies import mark_copies
 from fairness.encoding import Column, Feature, Matrix, cells, encode_for_training, read_codes
 from fairness.errors import InputError, listing, quote
 from fairness.groups import Groups, default_reference, describe, form_groups
@@ -96,7 +97,9 @@ def prepare(
         outline.labelled,
     )
     merged = outline.merged | dict(zip(task.features, spellings, strict=True))
-    return Prepared(sample, outline.groups, outline.decisions, outline.left_out, merged)
+    return Prepared(
+        mark_copies(sample), outline.groups, outline.decisions, outline.left_out, merged
+    )
 
 
 def _encode(

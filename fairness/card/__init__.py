@@ -6,6 +6,7 @@ import polars as pl
 
 from fairness.card import associations, data_warnings
 from fairness.card.assembly import assemble
+from fairness.card.blind_spots import blind_spots, gap_with_rows_left_out
 from fairness.card.coverage import outcomes_missing
 from fairness.card.evidence import Evidence
 from fairness.card.held_out import fitting, folds_held_out, hold_out
@@ -59,9 +60,12 @@ def fit_with_card(
         *rule_warnings(evidence),
         *single_label_groups(evidence),
         *data_warnings.stand_ins(proxies),
+        *blind_spots(evidence, proxies),
         *data_warnings.awkward_features(sample.with_outcomes(), options),
         *data_warnings.rows_left_out(prepared.left_out),
         *data_warnings.merged_spellings(prepared.merged),
     ]
     card = assemble(evidence, left_out=prepared.left_out, proxies=proxies, warnings=warnings)
-    return Model.of(rule, sample, scores, prepared=prepared, task=task, options=options), card
+    model = Model.of(rule, sample, scores, prepared=prepared, task=task, options=options)
+    hidden = gap_with_rows_left_out(evidence, model, frame)
+    return model, replace(card, warnings=[*hidden, *card.warnings])

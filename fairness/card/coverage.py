@@ -46,7 +46,7 @@ def trained_rows(unseen: Bools, doubtful: int | None) -> Iterator[Notice]:
             "trained_rows",
             f"{trained:,} of these {len(unseen):,} rows match rows that trained the scorer, so the "
             f"held-out figures are {held_out}. The training figures include them, and are too "
-            "good if the learner overfits. So may the cuts be wrong for new applicants: "
+            "good if the learner overfits. The cuts may then not suit new applicants: "
             "recalibrate on rows that the scorer has not seen.",
         )
     if doubtful != 0:

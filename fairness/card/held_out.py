@@ -50,7 +50,8 @@ class Trial:
         # They never cancel for rows near the cut, which change sides from fold to fold. Such rows
         # are about one standard error of the rate, which matters in a small group.
         near_cut = 1 / np.sqrt(1 + rows * rates * (1 - rates))
-        return Forecast(rates, rows / (1 + partial + near_cut), sample.reference, rival)
+        sizes = rows / (1 + partial + near_cut) / sample.repeats()
+        return Forecast(rates, sizes, sample.reference, rival)
 
     def figures(self, forecast: Forecast) -> HeldOutFigures:
         figures = self.tally.figures(forecast.reference)

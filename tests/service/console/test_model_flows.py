@@ -57,8 +57,11 @@ def test_fit_try_recalibrate_roll_back_and_delete(person, api, loans, name):
     person.press("Versions")
     person.press("Recalibrate")
     person.upload(loan_applications(500, seed=5))
+    person.fill({"Share to approve": "30%"})
     person.press("Recalibrate")
     person.sees("Version 2, not live")
+    person.sees("Scorer trained on")
+    assert ok(api.get(f"/v1/models/{name}/versions/2"))["spec"]["selection_rate"] == 0.3
     for action, live in (("Make live", 2), ("Roll back", 1)):
         person.press(action)
         person.sees(f"Let version {live}")

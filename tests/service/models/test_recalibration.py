@@ -5,7 +5,10 @@ import pytest
 
 from service.cli.cards import print_card
 from service.demo.population import loan_applications
-from tests.support.server import refused
+from service.settings import Settings
+from service.storage.records import VersionRecord
+from service.storage.store import Store
+from tests.support.server import ok, refused
 
 
 def after_a_shift(seed):
@@ -93,3 +96,35 @@ def test_rows_that_trained_the_scorer_are_not_held_out(api, name, reference_data
         assert kept[0] in card["warnings"]
         print_card(card)
         assert "history.csv" in capsys.readouterr().out
+
+
+def test_cards_of_the_first_release_say_what_they_left_unmeasured(server, api, name, loans_request):
+    api.fit(name=name, **loans_request)
+    path, same = f"/v1/models/{name}/recalibrations", {"dataset_id": loans_request["dataset_id"]}
+    api.run_job(path, **same)
+    with Store(Settings(data_dir=server.data_dir)).database.writing() as session:
+        fitted, renewed = (session.get_one(VersionRecord, (name, number)) for number in (1, 2))
+        rows = fitted.card["rows"] | {"left_out": {"missing_target": 900}}
+        fitted.card = fitted.card | {"rows": rows}
+        new_fields = ("trained_rows", "training_dataset")
+        renewed.card = {key: value for key, value in renewed.card.items() if key not in new_fields}
+    for number, code in ((1, "outcomes_left_out"), (2, "trained_rows_unchecked")):
+        (warning,) = ok(api.get(f"/v1/models/{name}/versions/{number}"))["later_warnings"]
+        assert warning["code"] == code
+    third = api.run_job(path, version=2, **same).json()
+    assert (third["trained_rows"], third["later_warnings"]) == (2000, [])
+
+
+def test_a_card_and_a_batch_agree_when_only_the_approved_have_outcomes(api, name, loans):
+    book = loans.with_columns(
+        approved=pl.when(pl.col("income") > pl.median("income")).then("approved")
+    )
+    file = {"dataset_id": api.upload(book)["id"]}
+    task = {"target": "approved", "favorable": "yes", "sensitive": "sex", "selection_rate": 0.5}
+    card = api.fit(name=name, **file, **task)
+    known = book["approved"].count()
+    assert (card["dataset"]["rows"], card["dataset"]["rows_with_outcome"]) == (2000, known)
+    api.run_job(f"/v1/models/{name}/batches", **file)
+    monitor = ok(api.get(f"/v1/models/{name}/monitor"))["overall"]
+    assert abs(monitor["cvs"]) == pytest.approx(abs(card["training"]["cvs"]), abs=1e-12)
+    assert card["training"]["impact_ratio"] > 0.95
