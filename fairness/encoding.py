@@ -22,9 +22,12 @@ EMPTY_CODE, RARE_CODE, FIRST_CODE = 0, 1, 2
 LARGEST_NUMBER = 1e100
 # A number is an outlier this many times further from the median than 90% of the others.
 OUTLIER_DISTANCE = 20
+# New applicants pass training's extremes now and then, though not by this share of its range.
+SPAN_MARGIN = 0.25
 
 # Floats for a number, and codes for a category.
 Column = NDArray[Any]
+Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,24 @@ class Feature:
     # Linear learners read a number beyond these bounds as the bound.
     low: float = -LARGEST_NUMBER
     high: float = LARGEST_NUMBER
+    # The numbers that are like those of training, the usual ones first. None if that is not known.
+    spans: tuple[Span, ...] | None = None
+    never_empty: bool = False  # in training
+    # If it was never empty: the mean or the commonest code, which trees read for an empty cell.
+    stand_in: float | None = None
+    unit: str = ""  # as training's file wrote it: `%`, a currency, or nothing
+    size: float = 0.0  # the median size of training's numbers other than 0
+
+    def is_empty(self, encoded: Any) -> Any:
+        """Whether an encoded value, or each of an array, is missing."""
+        return encoded != encoded if self.is_number else encoded == EMPTY_CODE
+
+    def is_familiar(self, numbers: Any) -> Any:
+        """Whether a number, or each of an array, is like those of training."""
+        familiar = np.full(np.shape(numbers), self.spans is None)
+        for least, most in self.spans or ():
+            familiar |= (least <= numbers) & (numbers <= most)
+        return familiar
 
     @property
     def levels(self) -> int:
@@ -70,9 +91,7 @@ class Matrix:
 
     def empty_shares(self) -> Floats:
         pairs = zip(self.features, self.columns, strict=True)
-        return np.array(
-            [np.mean(np.isnan(v) if f.is_number else v == EMPTY_CODE) for f, v in pairs]
-        )
+        return np.array([feature.is_empty(column).mean() for feature, column in pairs])
 
     @classmethod
     def from_rows(cls, features: tuple[Feature, ...], rows: Sequence[Sequence[float]]) -> Self:
@@ -138,17 +157,19 @@ def encode_for_training(
             first = int(faulty.argmax())
             detail = f"Row {rows[first] + 1:,}: {number_fault(name, values[first])}"
             raise InputError("invalid_number", detail, "features")
-        low, high = _outlier_bounds(numbers)
-        return Feature(name, is_number=True, low=low, high=high), numbers, {}
+        return _number_feature(name, numbers), numbers, {}
 
     found = categorize(values)
     kept = np.sort(np.argsort(-found.rows, kind="stable")[:max_categories])
     labels = found.labels
+    never_empty = bool(found.rows.sum() == len(values) > 0)
     feature = Feature(
         name,
         is_number=False,
         identities=tuple(found.identities[code] for code in kept),
         labels=tuple(labels[code] for code in kept),
+        never_empty=never_empty,
+        stand_in=FIRST_CODE + int(found.rows[kept].argmax()) if never_empty else None,
     )
     codes = np.full(len(labels) + 1, RARE_CODE, dtype=np.int32)
     codes[kept] = FIRST_CODE + np.arange(len(kept))
@@ -156,10 +177,43 @@ def encode_for_training(
     return feature, codes[found.codes], found.merged
 
 
-def _outlier_bounds(numbers: Floats) -> tuple[float, float]:
+def _number_feature(name: str, numbers: Floats) -> Feature:
+    # In order, so that the mean does not depend on the order of the rows.
+    present = np.sort(numbers[~np.isnan(numbers)])
+    low, high = _outlier_bounds(present)
+    held = np.clip(present, low, high)
+    # Outliers get spans of their own: an age coded 8888 must not vouch for one of 4000.
+    parts = (present[held == present], present[present < low], present[present > high])
+    never_empty = len(present) == len(numbers) > 0
+    return Feature(
+        name,
+        is_number=True,
+        low=low,
+        high=high,
+        spans=tuple(span_around(float(part[0]), float(part[-1])) for part in parts if len(part)),
+        never_empty=never_empty,
+        stand_in=float(held.mean()) if never_empty else None,
+        size=usual_size(present),
+    )
+
+
+def usual_size(numbers: Floats) -> float:
+    sizes = np.abs(numbers)
+    return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0
+
+
+def span_around(least: float, most: float) -> Span:
+    """The range with a margin, which does not reach a sign that the range lacks."""
+    margin = SPAN_MARGIN * (most - least)
+    return (
+        max(least - margin, 0.0 if least >= 0 else -LARGEST_NUMBER),
+        min(most + margin, 0.0 if most <= 0 else LARGEST_NUMBER),
+    )
+
+
+def _outlier_bounds(present: Floats) -> Span:
     """Bounds that keep a few wild values from flattening a slope. Without any, no bounds."""
     low, high = -LARGEST_NUMBER, LARGEST_NUMBER
-    present = numbers[~np.isnan(numbers)]
     if len(present) and present.min() < present.max():
         median = float(np.median(present))
         distances = np.abs(present[present != median] - median)

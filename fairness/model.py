@@ -10,23 +10,26 @@ import polars as pl
 
 from fairness import bins, scorers
 from fairness.arrays import Floats, Ints, Plain, split_by
-from fairness.encoding import Column, Feature, Matrix
+from fairness.encoding import Column, Feature, Matrix, usual_size
 from fairness.groups import Groups
 from fairness.options import Options, resolve_options
 from fairness.outcomes import Labels
 from fairness.rule import Cuts, Rule
 from fairness.sample import Sample
 from fairness.scorers.base import Scorer
+from fairness.serving.deciding import Decider
 from fairness.serving.frames import decide_rows, read_frame
-from fairness.serving.records import RecordDecider
-from fairness.serving.results import Decision, Notice, Reason
+from fairness.serving.records import RecordReader
+from fairness.serving.results import Applicant, Decision, InputWarning, Notice, Reason
 from fairness.task import Prepared, Task
 from fairness.thresholds.search import MIN_CUT_ROWS
 from fairness.values import Value
 
-__all__ = ["Decision", "Model", "Notice", "Reason"]
+__all__ = ["Applicant", "Decision", "InputWarning", "Model", "Notice", "Reason"]
 
 PROBE_ROWS = 16
+# At most 1% of any column lies this many standard deviations from its mean.
+_FAR_DEVIATIONS = 10
 
 
 @dataclass(frozen=True)
@@ -136,8 +139,25 @@ class Model:
         return list(self.bin_shares[(group or 0) if self.rule.reads_group else 0].tolist())
 
     @cached_property
-    def _record_decider(self) -> RecordDecider:
-        return RecordDecider(self)
+    def _record_reader(self) -> RecordReader:
+        return RecordReader(self)
+
+    @cached_property
+    def _decider(self) -> Decider:
+        return Decider(self)
+
+    def read_records(
+        self,
+        records: Sequence[Mapping[str, object]],
+        *,
+        id_column: str | None = None,
+        strict: bool = False,
+    ) -> list[Applicant]:
+        """Raises InputError for the first bad record. With `strict`, a warning makes one bad."""
+        return self._record_reader.read(records, id_column=id_column, strict=strict)
+
+    def decide(self, applicants: Sequence[Applicant], *, explain: bool = False) -> list[Decision]:
+        return self._decider.decide(applicants, explain=explain)
 
     def decide_records(
         self,
@@ -145,18 +165,29 @@ class Model:
         *,
         explain: bool = False,
         id_column: str | None = None,
+        strict: bool = False,
     ) -> list[Decision]:
-        """Decide on every record, or raise InputError for the first bad one."""
-        return self._record_decider.decide(records, explain=explain, id_column=id_column)
+        applicants = self.read_records(records, id_column=id_column, strict=strict)
+        return self.decide(applicants, explain=explain)
 
     def decide_frame(
-        self, frame: pl.DataFrame, *, explain: bool = False, id_column: str | None = None
+        self,
+        frame: pl.DataFrame,
+        *,
+        explain: bool = False,
+        id_column: str | None = None,
+        strict: bool = False,
     ) -> pl.DataFrame:
         """Return a row for each row of `frame`. A bad one has its `error`, its id and nulls.
 
         Raises InputError only if a column is absent.
         """
-        rows = read_frame(self, frame, id_column=self.id_column if id_column is None else id_column)
+        id_column = self.id_column if id_column is None else id_column
+        rows = read_frame(self, frame, id_column=id_column)
+        if id_column is not None:
+            rows.warn_of_ids(id_column, repeated=rows.ids.is_duplicated())
+        if strict:
+            rows.be_strict()
         return decide_rows(self, rows, explain=explain)
 
     def to_plain(self) -> Plain:
@@ -184,6 +215,9 @@ class Model:
         """Raises ValueError if `plain` is malformed, or no longer gives the scores that it did."""
         try:
             features = tuple(Feature(**feature) for feature in plain["features"])
+            scorer = scorers.from_plain(plain["scorer"])
+            if "spans" not in plain["features"][0]:
+                features = scorer.recall(tuple(map(_with_rough_span, features, plain["probes"])))
             model = cls(
                 options=resolve_options(plain["options"]),
                 target=plain["target"],
@@ -192,7 +226,7 @@ class Model:
                 features=features,
                 groups=Groups(**plain["groups"]),
                 reference=plain["reference"],
-                rule=Rule(scorers.from_plain(plain["scorer"]), Cuts(**plain["cuts"])),
+                rule=Rule(scorer, Cuts(**plain["cuts"])),
                 selection_rate=plain["selection_rate"],
                 average_margin=plain["average_margin"],
                 bin_edges=plain["bin_edges"],
@@ -226,3 +260,12 @@ def _probes(matrix: Matrix) -> Matrix:
             codes = random.integers(feature.levels, size=PROBE_ROWS - 1)
             columns.append(np.append(0, codes).astype(np.int32))
     return Matrix(matrix.features, tuple(columns))
+
+
+def _with_rough_span(feature: Feature, probes: Column) -> Feature:
+    """The first release kept no range, but drew its probes with training's mean and spread."""
+    if not feature.is_number:
+        return feature
+    center, reach = float(np.nanmean(probes)), _FAR_DEVIATIONS * float(np.nanstd(probes))
+    reach += 1e-9 * abs(center)  # a constant's mean can be off in the last bit
+    return replace(feature, size=usual_size(probes), spans=((center - reach, center + reach),))

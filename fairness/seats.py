@@ -1,7 +1,7 @@
 """A fixed number of seats, filled so that the groups' rates are as equal as whole numbers allow."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from fairness.checks import whole_number_in
 from fairness.errors import InputError, listing, quote
 from fairness.model import Model
 from fairness.options import CHECKS
-from fairness.serving.frames import Columns, decide_rows, read_frame
+from fairness.serving.frames import Columns, Rows, decide_rows, read_frame
 from fairness.serving.results import Notice
 from fairness.task import lottery_draws
 from fairness.values import identity
@@ -38,6 +38,7 @@ class Selection:
     warnings: list[Notice]
     decisions: pl.DataFrame  # as `decide_frame` gives, with the offer as `favorable` and no bias
     order: Ints  # the frame's rows as ranked, programme after programme
+    rows: Rows = field(repr=False, compare=False)  # as the model read them
 
 
 def fill_seats(
@@ -48,16 +49,21 @@ def fill_seats(
     seats: int | Mapping[str, int],
     per: str | None = None,
     ties: str | None = None,
+    strict: bool = False,
+    units: Mapping[str, str] | None = None,
 ) -> Selection:
     """Offer `seats`: in all, or in each programme that the column `per` names.
 
     `ties` defaults to the model's. Any bad row is refused, since it might have won a seat.
+    With `strict`, so is a row that would get a warning.
     """
     lottery = CHECKS["ties"]("ties", model.options.ties if ties is None else ties) == "lottery"
     if not frame.height:
         raise InputError("too_few_rows", "There are no applicants to select from.", "dataset_id")
     pools, warnings = _pools(frame, seats, per)
-    rows = read_frame(model, frame, id_column=id_column)
+    rows = read_frame(model, frame, id_column=id_column, units=units)
+    if strict:
+        rows.be_strict()
     rows.refuse_any_error()
     decisions = decide_rows(model, rows, explain=False)
     scores, groups = decisions["score"].to_numpy(), model.rule.visible(rows.groups)
@@ -80,9 +86,10 @@ def fill_seats(
         selected=selected,
         waitlist=[each for programme in programmes for each in programme.waitlist],
         programmes=[] if per is None else programmes,
-        warnings=[*warnings, *_cautions(model, selected, unseen_rows=len(rows.warnings))],
+        warnings=[*warnings, *_cautions(model, selected, rows)],
         decisions=decisions.with_columns(favorable=offers, bias=pl.lit(None, pl.Float64)),
         order=np.concatenate(orders),
+        rows=rows,
     )
 
 
@@ -168,7 +175,7 @@ def _unfilled(programme: Programme) -> Iterator[Notice]:
         yield Notice("too_few_applicants", f"{filled}: there are no more applicants.")
 
 
-def _cautions(model: Model, selected: list[str], *, unseen_rows: int) -> Iterator[Notice]:
+def _cautions(model: Model, selected: list[str], rows: Rows) -> Iterator[Notice]:
     options = model.options
     equal_rates = options.goal.exact and not options.goal.equal_opportunity
     if model.rule.reads_group and not (equal_rates and options.method.promises_parity(options)):
@@ -177,9 +184,7 @@ def _cautions(model: Model, selected: list[str], *, unseen_rows: int) -> Iterato
             "Seats are filled at equal rates for all groups, although this model's own decisions "
             "follow another rule.",
         )
-    if unseen_rows:
-        message = f"{unseen_rows:,} applicants have a value that the model does not know."
-        yield Notice("unseen_category", f"{message} It was scored as a rare one.")
+    yield from rows.summary()
     if repeats := len(selected) - len(set(selected)):
         message = f"{repeats:,} offers go to applicants who have one in another programme too."
         yield Notice("several_offers", message)

@@ -1,7 +1,7 @@
 """What to learn from a table, whether it can be learned, and the sample that it gives."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -36,6 +36,7 @@ class Task:
     reference: Mapping[str, Value] | None = None
     max_groups: int = 200
     max_categories: int = 1000
+    units: Mapping[str, str] = field(default_factory=dict)  # `%` or a currency, by feature
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ def prepare(
         *(_encode(frame, name, outline, task.max_categories) for name in task.features),
         strict=True,
     )
+    features = tuple(replace(each, unit=task.units.get(each.name, "")) for each in features)
     draws = None
     if options.lottery_column is not None:
         ids = lottery_ids(frame, options.lottery_column, outline.rows)

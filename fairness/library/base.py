@@ -208,9 +208,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows.refuse_any_error()
         if rows.warnings:
             first = min(rows.warnings)
-            message = (
-                f"Row {first + 1:,}: {rows.warnings[first]} Rows like it: {len(rows.warnings):,}."
-            )
+            text = " ".join(warning.message for warning in rows.warnings[first])
+            message = f"Row {first + 1:,}: {text} Rows like it: {len(rows.warnings):,}."
             warnings.warn(message, stacklevel=3)
         return decide_rows(model, rows, explain=explain)
 
@@ -240,4 +239,7 @@ def _reading(model: Model, source: Source | None) -> Model:
         return model
     assert isinstance(learner, Classifier)
     rule = replace(model.rule, scorer=replace(scorer, source=source))
-    return replace(model, rule=rule, options=replace(model.options, learner=learner.at_rest()))
+    options = replace(model.options, learner=learner.at_rest())
+    # Its one feature holds the keys of rows, which have no usual range.
+    features = tuple(replace(feature, spans=None) for feature in model.features)
+    return replace(model, rule=rule, options=options, features=features)

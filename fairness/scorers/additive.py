@@ -42,6 +42,13 @@ class Line:
         total = self.slopes * present.sum() + self.missing * (len(column) - len(present))
         return np.asarray(total / len(column))
 
+    def with_missing(self, terms: Floats) -> Self:
+        return replace(self, missing=terms)
+
+    def learned_missing(self, averages: Floats) -> bool:
+        """A weight that no row moved leaves a missing number at the center."""
+        return not (self.slopes.any() and np.allclose(self.missing, averages, rtol=0, atol=1e-10))
+
     @classmethod
     def mean(cls, terms: Sequence[Self]) -> tuple[Self, Floats]:
         """The mean term, and the constant per group that moving to one center leaves over."""
@@ -82,6 +89,13 @@ class Table:
         counts = np.bincount(self.codes(column), minlength=self.table.shape[1])
         return np.asarray(self.table @ counts / len(column))
 
+    def with_missing(self, terms: Floats) -> Self:
+        return replace(self, table=np.column_stack([terms, self.table[:, 1:]]))
+
+    def learned_missing(self, averages: Floats) -> bool:
+        """A weight that no row moved is still 0."""
+        return bool(self.table[:, 0].any() or not self.table.any())
+
     @classmethod
     def mean(cls, terms: Sequence[Self]) -> tuple[Self, Floats]:
         nothing = np.zeros(len(terms[0].table))
@@ -120,6 +134,10 @@ class Additive(Scorer):
     ) -> Self:
         pairs = zip(terms, training.columns, strict=True)
         averages = np.column_stack([term.averages(column) for term, column in pairs])
+        terms = [
+            term if feature.stand_in is None else term.with_missing(average.copy())
+            for term, feature, average in zip(terms, training.features, averages.T, strict=True)
+        ]
         return cls(intercepts, tuple(terms), averages, priors)
 
     def scores(self, matrix: Matrix, groups: Ints) -> Floats:
@@ -166,6 +184,12 @@ class Additive(Scorer):
 
     def average_base(self, group_shares: Floats) -> float:
         return float(self._bases() @ group_shares)
+
+    def recall(self, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
+        return tuple(
+            feature if term.learned_missing(average) else replace(feature, never_empty=True)
+            for feature, term, average in zip(features, self.terms, self.averages.T, strict=True)
+        )
 
     def _bases(self) -> Floats:
         return np.asarray(self.intercepts + self.averages.sum(axis=1))

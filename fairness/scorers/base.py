@@ -68,6 +68,10 @@ class Scorer(ABC):
     def average_base(self, group_shares: Floats) -> float:
         """The mean base value, where the groups have these shares of the rows."""
 
+    def recall(self, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
+        """`features` with what this scorer shows of training, for a file that did not keep it."""
+        return features
+
     @abstractmethod
     def to_plain(self) -> Plain: ...
 

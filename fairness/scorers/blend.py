@@ -71,6 +71,11 @@ class Blend(Scorer):
         bases = [np.array([part.average_base(group_shares)]) for part in self._parts]
         return self.combine(bases).item()
 
+    def recall(self, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
+        for part in self._parts:
+            features = part.recall(features)
+        return features
+
     def to_plain(self) -> Plain:
         parts = [scorers.to_plain(part) for part in self._parts]
         arrays = {"balanced": self.balanced, "weights": self.weights, "shares": self.shares}

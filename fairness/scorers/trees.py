@@ -1,13 +1,14 @@
 """Boosted trees, kept as LightGBM's model text."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from fairness.arrays import Floats, Ints, Plain
-from fairness.encoding import Feature, Matrix
+from fairness.encoding import EMPTY_CODE, Column, Feature, Matrix, span_around
 from fairness.scorers.base import Scorer
 
 if TYPE_CHECKING:
@@ -15,11 +16,32 @@ if TYPE_CHECKING:
 
 # Starting threads costs more than they save on fewer rows.
 MIN_ROWS_FOR_THREADS = 256
+# The bit of a split's `decision_type` that says that training had missing numbers there.
+_SAW_MISSING = 8
 
 
 def as_table(matrix: Matrix, groups: Ints) -> Floats:
     """The rows as LightGBM reads them. The group is the last column."""
-    return np.column_stack([*matrix.columns, groups]).astype(float, copy=False)
+    columns = map(_filled, matrix.features, matrix.columns)
+    return np.column_stack([*columns, groups]).astype(float, copy=False)
+
+
+def _filled(feature: Feature, values: Column) -> Column:
+    """LightGBM itself would read a missing number that training never had as 0."""
+    if feature.stand_in is None:
+        return values
+    empty = feature.is_empty(values)
+    return np.where(empty, feature.stand_in, values) if empty.any() else values
+
+
+def _filled_row(features: tuple[Feature, ...], row: list[float]) -> list[float]:
+    pairs = zip(features, row, strict=True)
+    return [v if f.stand_in is None or not f.is_empty(v) else f.stand_in for f, v in pairs]
+
+
+def _entries(text: str, key: str) -> list[list[str]]:
+    """The values on each line of a model's text that has this key."""
+    return [line.split() for line in re.findall(f"^{key}=(.*)$", text, re.MULTILINE)]
 
 
 @dataclass(frozen=True)
@@ -36,6 +58,7 @@ class Trees(Scorer):
     def score_rows(
         self, features: tuple[Feature, ...], rows: list[list[float]], groups: list[int]
     ) -> list[float]:
+        rows = [_filled_row(features, row) for row in rows]
         table = np.array([[*row, group] for row, group in zip(rows, groups, strict=True)], float)
         return list(self._predict(table).tolist())
 
@@ -49,6 +72,26 @@ class Trees(Scorer):
     def average_base(self, group_shares: Floats) -> float:
         any_row = np.zeros((1, self.boosters[0].num_feature()))
         return float(self._predict(any_row, contributions=True)[0, -1])
+
+    def recall(self, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
+        text = "\n".join(booster.model_to_string() for booster in self.boosters)
+        splits = zip(_entries(text, "split_feature"), _entries(text, "decision_type"), strict=True)
+        kinds = {(int(i), int(kind)) for tree in splits for i, kind in zip(*tree, strict=True)}
+        recalled = []
+        for i, feature in enumerate(features):
+            # Per booster: `[least:most]`, or the codes as `-1:2:3`, or `none` if it is of no use.
+            infos = [each[i] for each in _entries(text, "feature_infos") if each[i] != "none"]
+            seen = [float(value) for info in infos for value in info.strip("[]").split(":")]
+            if not seen:
+                recalled.append(feature)
+            elif feature.is_number:
+                never_empty = {kind & _SAW_MISSING for j, kind in kinds if j == i} == {0}
+                spans = (span_around(min(seen), max(seen)),)
+                never_empty |= feature.never_empty
+                recalled.append(replace(feature, never_empty=never_empty, spans=spans))
+            else:
+                recalled.append(replace(feature, never_empty=EMPTY_CODE not in seen))
+        return tuple(recalled)
 
     def _predict(self, table: Floats, *, contributions: bool = False) -> Floats:
         threads = 0 if len(table) >= MIN_ROWS_FOR_THREADS else 1

@@ -1,8 +1,10 @@
-"""Decisions for the rows of a frame. A bad row gets an error, and the others stand."""
+"""Reading a frame, and deciding on its columns. A bad row gets an error, and the others stand."""
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -20,8 +22,15 @@ from fairness.encoding import (
     read_numbers,
 )
 from fairness.errors import InputError, listing, quote
-from fairness.serving import reasons
-from fairness.serving.results import group_fault, missing_id, missing_score, unseen_category
+from fairness.serving import reasons, unfamiliar
+from fairness.serving.results import (
+    Applicant,
+    InputWarning,
+    Notice,
+    group_fault,
+    missing_id,
+    missing_score,
+)
 from fairness.task import lottery_draws, read_ids
 from fairness.values import find_column, identity
 
@@ -36,8 +45,48 @@ class Rows:
     matrix: Matrix
     groups: Ints  # MISSING where the group is not a known one
     ids: pl.Series
+    inputs: list[pl.Series]  # per feature, as the log shows them
     errors: dict[int, InputError] = field(default_factory=dict)
-    warnings: dict[int, str] = field(default_factory=dict)
+    warnings: dict[int, list[InputWarning]] = field(default_factory=dict)
+
+    def warn(self, where: Bools | pl.Series, warning: InputWarning) -> None:
+        for row in np.flatnonzero(where).tolist():
+            self.warnings.setdefault(row, []).append(warning)
+
+    def warn_of_ids(self, column: str, *, repeated: pl.Series) -> None:
+        self.warn(self.ids.is_null(), unfamiliar.blank_id(column))
+        self.warn(self.ids.is_not_null() & repeated, unfamiliar.repeated_id(column))
+
+    def be_strict(self) -> None:
+        """Turn the warnings so far into errors."""
+        for row, warnings in self.warnings.items():
+            self.errors.setdefault(row, unfamiliar.strict_refusal(warnings))
+
+    def summary(self) -> list[Notice]:
+        """A notice for each kind of warning, with its count of rows."""
+        return unfamiliar.summarize(unfamiliar.count_codes(self.warnings.values()))
+
+    def applicants(self, rows: Ints) -> list[Applicant]:
+        """Those of these rows, none of which may have an error."""
+        names = [feature.name for feature in self.matrix.features]
+        each = zip(
+            rows.tolist(),
+            zip(*(column[rows].tolist() for column in self.matrix.columns), strict=True),
+            zip(*(values.gather(rows).to_list() for values in self.inputs), strict=True),
+            self.groups[rows].tolist(),
+            self.ids.gather(rows).to_list(),
+            strict=True,
+        )
+        return [
+            Applicant(
+                list(encoded),
+                dict(zip(names, inputs, strict=True)),
+                self.warnings.get(row, []),
+                None if group == MISSING else group,
+                applicant_id,
+            )
+            for row, encoded, inputs, group, applicant_id in each
+        ]
 
     def refuse_any_error(self) -> None:
         if self.errors:
@@ -49,12 +98,19 @@ class Rows:
 
 
 def read_frame(
-    model: "Model", frame: pl.DataFrame, *, id_column: str | None, needs_group: bool = False
+    model: "Model",
+    frame: pl.DataFrame,
+    *,
+    id_column: str | None,
+    needs_group: bool = False,
+    units: Mapping[str, str] | None = None,
 ) -> Rows:
-    """Read `frame`. With `needs_group`, a row needs a known group even if the rule does not."""
+    """Read `frame`. With `needs_group`, a row needs a known group even if the rule does not.
+
+    `units` has the `%` or currency, if any, that each numeric feature had in its file.
+    """
     table = Columns(frame)
     errors: dict[int, InputError] = {}
-    warnings: dict[int, str] = {}
     ids = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
     if id_column is not None:
         ids = read_ids(table.cells(id_column, field="id_column"))
@@ -64,16 +120,47 @@ def read_frame(
     groups = _read_groups(model, table, errors if needs_group or model.rule.reads_group else None)
 
     columns: list[Column] = []
+    inputs = []
     for feature in model.features:
         values = table.cells(feature.name)
         if feature.is_number:
             columns.append(_read_numbers(model, feature.name, values, errors))
+            values = pl.Series(columns[-1], nan_to_null=True)
+        else:
+            columns.append(read_codes(feature, values))
+        inputs.append(values)
+    rows = Rows(Matrix(model.features, tuple(columns)), groups, ids, inputs, errors)
+    _warn_of_values(rows, units or {})
+    return rows
+
+
+def _warn_of_values(rows: Rows, units: Mapping[str, str]) -> None:
+    matrix, all_empty = rows.matrix, np.ones(len(rows.matrix), dtype=bool)
+    for feature, column, values in zip(matrix.features, matrix.columns, rows.inputs, strict=True):
+        empty = feature.is_empty(column)
+        all_empty &= empty
+        if feature.never_empty:
+            rows.warn(empty, unfamiliar.unexpected_missing(feature))
+        if not feature.is_number:
+            odd = _picked(values, column == RARE_CODE)
+            _warn_of_each(rows, odd, partial(unfamiliar.unseen_category, feature))
             continue
-        columns.append(read_codes(feature, values))
-        for row, value in _picked(values, columns[-1] == RARE_CODE):
-            message = unseen_category(feature.name, value)
-            warnings[row] = f"{warnings[row]} {message}" if row in warnings else message
-    return Rows(Matrix(model.features, tuple(columns)), groups, ids, errors, warnings)
+        unfamiliar_rows = ~(empty | feature.is_familiar(column))
+        if warning := unfamiliar.other_unit(feature, units.get(feature.name), column):
+            misread = ~empty & (column != 0)  # zero is the same in every unit
+            rows.warn(misread, warning)
+            unfamiliar_rows &= ~misread
+        odd = _picked(values, unfamiliar_rows)
+        _warn_of_each(rows, odd, partial(unfamiliar.unfamiliar_number, feature))
+    rows.warn(all_empty, unfamiliar.ALL_MISSING)
+
+
+def _warn_of_each(
+    rows: Rows, cells: list[tuple[int, Any]], warning_of: Callable[[Any], InputWarning]
+) -> None:
+    remembered = cache(warning_of)
+    for row, value in cells:
+        rows.warnings.setdefault(row, []).append(remembered(value))
 
 
 def column_of(frame: pl.DataFrame, name: str, *, field: str | None = None) -> pl.Series:
@@ -150,7 +237,7 @@ def _read_numbers(
     return numbers
 
 
-def _picked(values: pl.Series, where: Bools) -> list[tuple[int, object]]:
+def _picked(values: pl.Series, where: Bools) -> list[tuple[int, Any]]:
     rows = np.flatnonzero(where)
     return list(zip(rows.tolist(), values.gather(rows).to_list(), strict=True))
 
@@ -162,6 +249,7 @@ def decide_rows(model: "Model", rows: Rows, *, explain: bool) -> pl.DataFrame:
     biases = model.rule.cuts.applied(scores, groups, draws)
     log_odds = model.scorer.log_odds(rows.matrix, groups, scores)
     probabilities = np.full(len(scores), np.nan) if log_odds is None else expit(log_odds)
+    messages = {row: " ".join(w.message for w in own) for row, own in rows.warnings.items()}
     results = {
         "favorable": pl.Series(scores + biases >= 0),
         "score": pl.Series(scores),
@@ -170,7 +258,7 @@ def decide_rows(model: "Model", rows: Rows, *, explain: bool) -> pl.DataFrame:
         "group": pl.Series(rows.groups, dtype=pl.Int32).replace(MISSING, None),
         "score_bin": pl.Series(model.score_bins(scores, groups), dtype=pl.Int8),
         "applicant_id": rows.ids,
-        "warning": _texts(rows.warnings, len(scores)),
+        "warning": _texts(messages, len(scores)),
         "error": _texts({row: error.detail for row, error in rows.errors.items()}, len(scores)),
     }
     if explain:

@@ -1,36 +1,30 @@
-"""Decisions for records, in plain Python: one record must not pay for arrays or a data frame."""
+"""Reading records, in plain Python: one record must not pay for arrays or a data frame."""
 
 import math
-from bisect import bisect_left
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import expit
 
 from fairness.encoding import (
+    EMPTY_CODE,
     LARGEST_NUMBER,
     RARE_CODE,
     Feature,
-    Matrix,
     number_fault,
     read_number,
 )
 from fairness.errors import InputError, listing, quote
-from fairness.rule import lottery_draw
-from fairness.serving import reasons
+from fairness.serving import unfamiliar
 from fairness.serving.results import (
-    Decision,
-    Notice,
-    Reason,
+    Applicant,
     group_fault,
     missing_id,
     missing_score,
-    unseen_category,
 )
-from fairness.values import Value, identity
+from fairness.values import identity
 
 if TYPE_CHECKING:
     from fairness.model import Model
@@ -43,17 +37,8 @@ _LONGEST_REMEMBERED = 200
 _remembered_identity = lru_cache(maxsize=4096, typed=True)(identity)
 
 
-@dataclass(slots=True)
-class _Applicant:
-    encoded: list[float]
-    inputs: dict[str, Value | None]
-    warnings: list[Notice]
-    group: int | None
-    applicant_id: str | None
-
-
-class RecordDecider:
-    """A model, laid out for deciding on records."""
+class RecordReader:
+    """Reads as `frames.read_frame` does, which a test holds it to."""
 
     def __init__(self, model: "Model") -> None:
         self._model = model
@@ -62,14 +47,11 @@ class RecordDecider:
         self._group_of_labels: dict[tuple[object, ...], int] = {
             labels: code for code, labels in enumerate(model.groups.labels)
         }
-        cuts = model.rule.cuts
-        self._cuts = np.column_stack([cuts.biases, cuts.tie_biases, cuts.tie_shares]).tolist()
-        self._bin_edges = model.bin_edges.tolist()
         self._reads_group = model.uses_sensitive_at_decision
 
-    def decide(
-        self, records: Sequence[Record], *, explain: bool, id_column: str | None
-    ) -> list[Decision]:
+    def read(
+        self, records: Sequence[Record], *, id_column: str | None, strict: bool
+    ) -> list[Applicant]:
         model = self._model
         id_column = model.id_column if id_column is None else id_column
         applicants = []
@@ -77,46 +59,15 @@ class RecordDecider:
             try:
                 applicants.append(self._read(record, id_column))
             except InputError as error:
-                detail = f"Record {position:,}: {error.detail}"
-                raise InputError(error.code, detail, "records") from None
-        if not applicants:
-            return []
+                raise _in_record(position, error) from None
+        if id_column is not None:
+            _warn_of_ids(applicants, id_column)
+        for position, applicant in enumerate(applicants if strict else (), 1):
+            if applicant.warnings:
+                raise _in_record(position, unfamiliar.strict_refusal(applicant.warnings))
+        return applicants
 
-        rows = [applicant.encoded for applicant in applicants]
-        groups = [(each.group or 0) if self._reads_group else 0 for each in applicants]
-        scores = model.scorer.score_rows(model.features, rows, groups)
-        biases = list(map(self._bias, applicants, groups, scores))
-        log_odds = model.scorer.log_odds_of_rows(model.features, rows, groups, scores)
-        probabilities = None if log_odds is None else expit(log_odds).tolist()
-        explained = self._explain(applicants, groups, scores, biases) if explain else None
-        return [
-            Decision(
-                model.decisions[score + bias >= 0],
-                score + bias >= 0,
-                score,
-                bias,
-                probabilities[i] if probabilities else None,
-                explained[i][0] if explained else None,
-                explained[i][1] if explained else None,
-                applicant.warnings,
-                applicant.inputs,
-                applicant.applicant_id,
-                applicant.group,
-                bisect_left(self._bin_edges[groups[i]], score),
-            )
-            for i, (applicant, score, bias) in enumerate(
-                zip(applicants, scores, biases, strict=True)
-            )
-        ]
-
-    def _bias(self, applicant: _Applicant, group: int, score: float) -> float:
-        bias, tie_bias, share = self._cuts[group]
-        tied = score + bias < 0 <= score + tie_bias
-        if tied and lottery_draw(self._model.options.seed, applicant.applicant_id or "") < share:
-            return float(tie_bias)
-        return float(bias)
-
-    def _read(self, record: Record, id_column: str | None) -> _Applicant:
+    def _read(self, record: Record, id_column: str | None) -> Applicant:
         others = record.keys() - self._columns
         # The usual record has the model's own spellings and the id, and needs no matching of keys.
         plain = id_column is not None and self._is_just_id(others, id_column)
@@ -128,7 +79,7 @@ class RecordDecider:
             raise InputError("missing_id", missing_id(id_column or ""))
         if others and not plain:
             record = self._respell(record)
-        applicant = _Applicant([], {}, [], self._read_group(record), applicant_id)
+        applicant = Applicant([], {}, [], self._read_group(record), applicant_id)
         for feature in self._model.features:
             try:
                 value = record[feature.name]
@@ -140,6 +91,8 @@ class RecordDecider:
                 self._read_number(feature, value, applicant)
             else:
                 _read_category(feature, value, applicant)
+        if all(map(Feature.is_empty, self._model.features, applicant.encoded)):
+            applicant.warnings.append(unfamiliar.ALL_MISSING)
         return applicant
 
     def _is_just_id(self, keys: set[str], id_column: str) -> bool:
@@ -175,52 +128,50 @@ class RecordDecider:
         detail = group_fault(groups, dict(zip(groups.columns, values, strict=True)), empty=empty)
         raise InputError("unknown_group" if empty is None else "missing_group", detail)
 
-    def _read_number(self, feature: Feature, value: Any, applicant: _Applicant) -> None:
+    def _read_number(self, feature: Feature, value: Any, applicant: Applicant) -> None:
         if type(value) in (float, int) and -LARGEST_NUMBER < value < LARGEST_NUMBER:
-            applicant.encoded.append(float(value))
-            applicant.inputs[feature.name] = value
-            return
-        try:
-            number = read_number(value)
-        except ValueError:
-            raise InputError("invalid_number", number_fault(feature.name, value)) from None
-        if math.isnan(number) and self._model.options.score_column is not None:
-            raise InputError("missing_score", missing_score(feature.name))
+            number = float(value)
+        else:
+            try:
+                value = number = read_number(value)
+            except ValueError:
+                raise InputError("invalid_number", number_fault(feature.name, value)) from None
+        spans = feature.spans
+        if not (spans and spans[0][0] <= number <= spans[0][1]):
+            if math.isnan(number):
+                if self._model.options.score_column is not None:
+                    raise InputError("missing_score", missing_score(feature.name))
+                value = None
+                if feature.never_empty:
+                    applicant.warnings.append(unfamiliar.unexpected_missing(feature))
+            elif not feature.is_familiar(number):
+                applicant.warnings.append(unfamiliar.unfamiliar_number(feature, number))
         applicant.encoded.append(number)
-        applicant.inputs[feature.name] = None if math.isnan(number) else number
-
-    def _explain(
-        self,
-        applicants: list[_Applicant],
-        groups: list[int],
-        scores: list[float],
-        biases: list[float],
-    ) -> list[tuple[float, list[Reason]]]:
-        model = self._model
-        matrix = Matrix.from_rows(model.features, [each.encoded for each in applicants])
-        found = reasons.explain(model, matrix, np.array(groups), np.array(scores), np.array(biases))
-        explained = []
-        for i, applicant in enumerate(applicants):
-            values = [*applicant.inputs.values(), ", ".join(model.groups.labels[groups[i]])]
-            listed = found.listed[i]
-            pairs = zip(
-                found.order[i, listed].tolist(),
-                found.contributions[i, listed].tolist(),
-                strict=True,
-            )
-            own = [Reason(found.names[k], values[k], contribution) for k, contribution in pairs]
-            explained.append((found.base_values.item(i), own))
-        return explained
+        applicant.inputs[feature.name] = value
 
 
-def _read_category(feature: Feature, value: Any, applicant: _Applicant) -> None:
+def _in_record(position: int, error: InputError) -> InputError:
+    return InputError(error.code, f"Record {position:,}: {error.detail}", "records")
+
+
+def _warn_of_ids(applicants: list[Applicant], column: str) -> None:
+    counts = Counter(each.applicant_id for each in applicants) if len(applicants) > 1 else None
+    for applicant in applicants:
+        if applicant.applicant_id is None:
+            applicant.warnings.append(unfamiliar.blank_id(column))
+        elif counts and counts[applicant.applicant_id] > 1:
+            applicant.warnings.append(unfamiliar.repeated_id(column))
+
+
+def _read_category(feature: Feature, value: Any, applicant: Applicant) -> None:
     code = feature.code_of_label.get(value) if type(value) is str else None
     if code is None:
         value = _scalar(feature.name, value)
         code = feature.code_of.get(identity(value), RARE_CODE)
-        if code == RARE_CODE:
-            warning = Notice("unseen_category", unseen_category(feature.name, value))
-            applicant.warnings.append(warning)
+    if code == RARE_CODE:
+        applicant.warnings.append(unfamiliar.unseen_category(feature, value))
+    elif code == EMPTY_CODE and feature.never_empty:
+        applicant.warnings.append(unfamiliar.unexpected_missing(feature))
     applicant.encoded.append(code)
     applicant.inputs[feature.name] = value
 

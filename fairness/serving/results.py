@@ -17,6 +17,24 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class InputWarning(Notice):
+    """A warning about one applicant's input. `feature` is null if it concerns no one feature."""
+
+    feature: str | None = None
+
+
+@dataclass(slots=True)
+class Applicant:
+    """A record or a row, as a model has read it."""
+
+    encoded: list[float]
+    inputs: dict[str, Value | None]
+    warnings: list[InputWarning]
+    group: int | None
+    applicant_id: str | None
+
+
+@dataclass(frozen=True)
 class Reason:
     feature: str
     value: Value | None
@@ -32,15 +50,11 @@ class Decision:
     probability: float | None
     base_value: float | None
     reasons: list[Reason] | None
-    warnings: list[Notice]
+    warnings: list[InputWarning]
     inputs: dict[str, Value | None]
     applicant_id: str | None
     group: int | None
     score_bin: int
-
-
-def unseen_category(column: str, value: object) -> str:
-    return f"The model does not know {quote(value)} in {quote(column)}, and scored it as rare."
 
 
 def group_fault(groups: Groups, values: Mapping[str, object], *, empty: str | None) -> str:

@@ -10,7 +10,11 @@ class BatchRequest(Request):
     dataset_id: str
     version: VersionNumber | None = Field(default=None, description="Default: the live one.")
     id_column: str | None = Field(default=None, description="The applicant's id, for the log.")
-    explain: StrictBool = Field(default=False, description="Add each row's four worst reasons.")
+    explain: StrictBool = Field(
+        default=False,
+        description="Add the reasons: up to four against each row in the file, and all in the log.",
+    )
+    strict: StrictBool = Field(default=False, description="Give a row that has a warning an error.")
 
 
 class BatchResult(BaseModel):
@@ -20,6 +24,7 @@ class BatchResult(BaseModel):
     decided: int = 0
     favorable: int = 0
     warned: int = Field(default=0, description="Decided rows that have a `warning`.")
+    warnings: dict[str, int] = Field(default_factory=dict, description="Those rows, by code.")
     failed: int = Field(default=0, description="Rows that have an `error` and no decision.")
 
 

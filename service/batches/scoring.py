@@ -1,15 +1,22 @@
 """A batch job: it streams a dataset through a model, into the log and a result file."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from fairness.model import Model
+from fairness.errors import InputError
+from fairness.model import Decision, Model
+from fairness.serving.frames import Rows, read_frame
+from fairness.serving.unfamiliar import count_codes
+from fairness.task import read_ids
+from service.batches.columns import decision_columns, with_errors
 from service.batches.schemas import BatchRequest, BatchResult
 from service.datasets.catalog import open_dataset
-from service.decisions.entries import EntryMaker, Occasion, append, with_ids
+from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, append
 from service.decisions.erasure import discard_decisions
 from service.ids import now
 from service.jobs.attempts import Attempt
@@ -17,13 +24,11 @@ from service.jobs.ledger import submit_job
 from service.jobs.schemas import Job
 from service.models.columns import columns_for, unused_name
 from service.models.versions import open_version
-from service.schemas import label_text
 from service.storage.records import BatchRecord
 from service.storage.store import Store
-from service.tables import Chunk, Table
+from service.tables import Table
 
 _CELLS_PER_CHUNK = 500_000
-_REASONS_SHOWN = 4
 
 
 def submit_batch(store: Store, name: str, request: BatchRequest, actor: str) -> Job:
@@ -52,6 +57,7 @@ def run_batch(attempt: Attempt) -> None:
                 )
             )
             stage = f"Decided {result.decided:,} rows; {result.failed:,} have an error"
+            stage += f", and {result.warned:,} a warning" if result.warned else ""
             attempt.succeed(session, f"/v1/batches/{job.id}/decisions", stage)
 
 
@@ -59,46 +65,59 @@ def _decide_and_log(
     attempt: Attempt, request: BatchRequest, model: Model, table: Table, result: BatchResult
 ) -> Iterator[pl.DataFrame]:
     """Yield each chunk's rows for the file once they are logged, and tally them in `result`."""
-    entries = EntryMaker(result.model, result.version, model)
-    kinds = columns_for(model, table, id_column=request.id_column)
-    for chunk in table.chunks(kinds, rows=_CELLS_PER_CHUNK // len(table.names)):
-        occasion = Occasion(attempt.job.created_by, now(), "batch", attempt.job.id)
-        decided = with_ids(_decide(model, chunk, request), occasion.moment)
-        for part in entries.from_frames(chunk.typed, decided, occasion):
+    maker = EntryMaker(result.model, result.version, model)
+    for original, rows in _read(model, table, request):
+        good = np.setdiff1d(np.arange(original.height), list(rows.errors))
+        parts = []
+        for part in np.split(good, range(ROWS_PER_COMMIT, len(good), ROWS_PER_COMMIT)):
+            occasion = Occasion(attempt.job.created_by, now(), "batch", attempt.job.id)
+            applicants = rows.applicants(part)
+            decisions, entries = maker.decide(applicants, occasion, explain=request.explain)
             with attempt.store.database.bulk_writing() as session:
                 attempt.hold(session)
-                append(session.connection(), part)
-        result.decided += decided["favorable"].count()
-        result.favorable += int(decided["favorable"].sum())
-        result.warned += decided["warning"].count()
-        result.failed += decided["error"].count()
+                append(session.connection(), entries)
+            _tally(result, decisions)
+            ids = [entry["id"] for entry in entries]
+            parts.append(decision_columns(ids, decisions, explain=request.explain))
+        result.failed += len(rows.errors)
         done = result.decided + result.failed
         attempt.report(done / table.rows, f"Decided {done:,} of {table.rows:,} rows")
-        added = _for_the_file(model, decided).rename(lambda name: unused_name(name, table.names))
-        yield chunk.original.hstack(added)
+        added = with_errors(pl.concat(parts), good, rows.errors)
+        yield original.hstack(added.rename(lambda name: unused_name(name, table.names)))
 
 
-def _decide(model: Model, chunk: Chunk, request: BatchRequest) -> pl.DataFrame:
-    decided = model.decide_frame(chunk.typed, explain=request.explain, id_column=request.id_column)
-    # An unreadable cell reached the model as an empty one, so its row's decision is void.
-    return decided.with_columns(error=pl.coalesce(chunk.errors, "error")).with_columns(
-        pl.when(pl.col("error").is_null()).then(pl.exclude("error")).name.keep()
-    )
+def _read(model: Model, table: Table, request: BatchRequest) -> Iterator[tuple[pl.DataFrame, Rows]]:
+    """Yield each chunk as it was written, and as the model reads it."""
+    id_column = model.id_column if request.id_column is None else request.id_column
+    kinds, units = columns_for(model, table, id_column=id_column), table.units(model.inputs)
+    repeated = None if id_column is None else _repeated_ids(table, id_column)
+    start = 0
+    for chunk in table.chunks(kinds, rows=_CELLS_PER_CHUNK // len(table.names)):
+        rows = read_frame(model, chunk.typed, id_column=id_column, units=units)
+        # An unreadable cell reached the model as an empty one, so its row must not be decided.
+        for row in chunk.errors.is_not_null().arg_true():
+            rows.errors[row] = InputError("invalid_number", chunk.errors[row])
+        if id_column is not None and repeated is not None:
+            rows.warn_of_ids(id_column, repeated=repeated.slice(start, len(rows.ids)))
+        if request.strict:
+            rows.be_strict()
+        start += len(rows.ids)
+        yield chunk.original, rows
 
 
-def _for_the_file(model: Model, decided: pl.DataFrame) -> pl.DataFrame:
-    labels = dict(zip((False, True), map(label_text, model.decisions), strict=True))
-    columns = [
-        pl.col("id").alias("decision_id"),
-        pl.col("favorable").replace_strict(labels, default=None).alias("decision"),
-        pl.col("favorable", "score", "bias", "probability"),
-    ]
-    if "reasons" in decided.columns:
-        for rank in range(1, _REASONS_SHOWN + 1):
-            reason = pl.col("reasons").list.get(rank - 1, null_on_oob=True).struct
-            columns.append(reason.field("feature").alias(f"reason_{rank}"))
-            columns.append(reason.field("contribution").alias(f"contribution_{rank}"))
-    return decided.select(*columns, "warning", "error")
+def _repeated_ids(table: Table, id_column: str) -> pl.Series:
+    """Per row of the whole table, since the twin of an id can be in any chunk."""
+    return read_ids(
+        table.select({id_column: "id"}).collect().to_series().alias("id")
+    ).is_duplicated()
+
+
+def _tally(result: BatchResult, decisions: list[Decision]) -> None:
+    warned = [each.warnings for each in decisions if each.warnings]
+    result.decided += len(decisions)
+    result.favorable += sum(each.favorable for each in decisions)
+    result.warned += len(warned)
+    result.warnings = dict(Counter(result.warnings) + count_codes(warned))
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:

@@ -25,6 +25,9 @@ def predict(
     version: Annotated[int | None, typer.Option(show_default="the live one")] = None,
     id_column: Annotated[str | None, typer.Option(help="The applicant's id, for the log.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add the worst reasons.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Do not decide a row that would get a warning.")
+    ] = False,
     encoding: read_options.Encoding = None,
     delimiter: read_options.Delimiter = None,
     header_row: read_options.HeaderRow = None,
@@ -37,11 +40,15 @@ def predict(
 ) -> None:
     """Decide every row of FILE with a running service, and print the rows with their decisions.
 
-    Exits with 1 if some rows could not be decided; each has its `error`.
+    Exits with 1 if some rows could not be decided; each has its `error`. Warnings are counted
+    on standard error.
     """
+    from fairness.serving.unfamiliar import summarize
+
     file_format = _output_format(output, as_json=as_json)
     client = Client(url, key)
     request = {"version": version, "id_column": id_column, "explain": explain}
+    request |= {"strict": True} if strict else {}  # an older service refuses the field
     with client.dataset(file, dataset_id, read_options.read_options_of(command)) as dataset:
         body = request | {"dataset_id": dataset}
         job = client.call("POST", f"{model_path(name)}/batches", body)
@@ -54,7 +61,10 @@ def predict(
     except OSError as error:
         complain(f"Cannot write the decisions: {error.strerror}. They are at {job['result_url']}.")
         raise typer.Exit(FAILED) from None
-    if client.call("GET", f"/v1/batches/{job['id']}")["failed"]:
+    batch = client.call("GET", f"/v1/batches/{job['id']}")
+    for notice in summarize(batch.get("warnings", {})):
+        complain(f"Warning ({notice.code}): {notice.message}")
+    if batch["failed"]:
         complain(f"{job['stage']}.")
         raise typer.Exit(FAILED)
 

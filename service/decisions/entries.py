@@ -1,17 +1,16 @@
 """Decisions as rows of the log, and the one way that rows are added."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-import polars as pl
 from pydantic_core import to_json
 from sqlalchemy import Connection, column, insert, table
 from sqlalchemy.types import UserDefinedType
 
 from fairness.errors import InputError, quote
-from fairness.model import Decision, Model
+from fairness.model import Applicant, Decision, Model
 from service.decisions.counts import count
 from service.ids import new_ids
 from service.storage.records import DecisionRecord
@@ -68,7 +67,7 @@ def indexable(text: str | None, noun: str) -> str | None:
 
 
 class EntryMaker:
-    """Makes the log's rows for one version of a model."""
+    """Makes one version's decisions and their rows of the log, for every source alike."""
 
     def __init__(self, name: str, version: int, model: Model) -> None:
         self._name, self._version, self._model = name, version, model
@@ -77,6 +76,22 @@ class EntryMaker:
             for code in range(len(model.groups))
         }
         self._labels = dict(zip((False, True), map(as_json, model.decisions), strict=True))
+
+    def decide(
+        self,
+        applicants: Sequence[Applicant],
+        occasion: Occasion,
+        *,
+        explain: bool = False,
+        offers: Sequence[bool] | None = None,
+    ) -> tuple[list[Decision], list[Entry]]:
+        """Where applicants compete for seats, the log has their `offers`, and no bias."""
+        decisions = self._model.decide(applicants, explain=explain)
+        entries = self.from_decisions(decisions, occasion)
+        if offers is not None:
+            for entry, offer in zip(entries, offers, strict=True):
+                entry.update(favorable=offer, decision=self._labels[offer], bias=None)
+        return decisions, entries
 
     def from_decisions(self, decisions: Sequence[Decision], occasion: Occasion) -> list[Entry]:
         shared, ids = self._shared(occasion), new_ids(len(decisions), occasion.moment)
@@ -98,25 +113,6 @@ class EntryMaker:
             for decision_id, decision in zip(ids, decisions, strict=True)
         ]
 
-    def from_frames(
-        self, inputs: pl.DataFrame, decided: pl.DataFrame, occasion: Occasion
-    ) -> Iterator[list[Entry]]:
-        """Yield a commit's worth at a time. `decided` is `Model.decide_frame`'s, with an `id`."""
-        for applicant_id in decided["applicant_id"].drop_nulls():
-            indexable(applicant_id, "applicant id")
-        features = pl.DataFrame([inputs.get_column(name) for name in self._model.inputs])
-        kept = ("id", "applicant_id", "favorable", "score", "score_bin", "probability", "bias")
-        columns = decided.select(
-            *kept,
-            *(name for name in ["programme"] if name in decided.columns),
-            inputs=features.to_struct().struct.json_encode(),
-            decision=pl.col("favorable").replace_strict(self._labels, default=None),
-            sensitive=pl.col("group").replace_strict(self._groups, default=None),
-        ).filter(pl.col("id").is_not_null())
-        shared = self._shared(occasion)
-        for part in columns.iter_slices(ROWS_PER_COMMIT):
-            yield [shared | row for row in part.iter_rows(named=True)]
-
     def _shared(self, occasion: Occasion) -> Entry:
         return {
             "model": self._name,
@@ -126,12 +122,6 @@ class EntryMaker:
             "source": occasion.source,
             "origin": occasion.origin,
         }
-
-
-def with_ids(decided: pl.DataFrame, moment: datetime) -> pl.DataFrame:
-    """Give an id to each row that got a decision."""
-    ids = pl.Series(new_ids(decided.height, moment), dtype=pl.String)
-    return decided.with_columns(id=pl.when(pl.col("favorable").is_not_null()).then(ids))
 
 
 def _explanation(decision: Decision) -> str | None:

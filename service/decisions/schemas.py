@@ -3,7 +3,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, StrictInt, StrictStr, model_validator
 
 from fairness.groups import Group
-from fairness.model import Notice, Reason
+from fairness.model import InputWarning, Reason
 from fairness.values import Value
 from service.decisions.entries import Source
 from service.paging import Paging
@@ -26,7 +26,7 @@ class LoggedDecision(Created):
     probability: float | None
     base_value: float | None = None
     reasons: list[Reason] | None = Field(default=None, description="If they were asked for.")
-    warnings: list[Notice] = Field(default_factory=list)
+    warnings: list[InputWarning] = Field(default_factory=list)
     outcome_favorable: bool | None = Field(description="The true outcome, once attached.")
 
 

@@ -104,8 +104,8 @@ def _log_past_weeks(store: Store) -> None:
     step, entries = timedelta(days=1) / DECISIONS_A_DAY, []
     moment = now() - timedelta(days=LOG_DAYS)
     for record in applicants.iter_rows(named=True):
-        decisions = model.decide_records([record], id_column="applicant_id")
-        [entry] = maker.from_decisions(decisions, Occasion(DEMO, moment, "predict", None))
+        read = model.read_records([record], id_column="applicant_id")
+        _, [entry] = maker.decide(read, Occasion(DEMO, moment, "predict", None))
         entries.append(entry | {"outcome": record["approved"] == "yes"})
         moment += step
     with store.database.writing() as session:

@@ -86,6 +86,7 @@ async def _infer(
         records=tensors.read_records(body, context.store.settings),
         version=version,
         id_column=body.parameters.id_column if body.parameters else None,
+        strict=body.parameters.strict if body.parameters else False,
     )
     retry_key = request.headers.get("idempotency-key") or None
     answer = await predict(context, name, wanted, caller_of(request).name, retry_key)

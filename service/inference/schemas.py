@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, StrictInt
+from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from service.schemas import example
 
@@ -39,6 +39,7 @@ class RequestedOutput(BaseModel):
 
 class InferParameters(BaseModel):
     id_column: str | None = Field(default=None, description="The tensor of your applicant ids.")
+    strict: StrictBool = Field(default=False, description="Refuse a record that has a warning.")
 
 
 class InferRequest(BaseModel):
@@ -52,14 +53,18 @@ class InferRequest(BaseModel):
     id: str | None = None
     parameters: InferParameters | None = None
     inputs: list[Tensor] = Field(min_length=1, description="One tensor for each column.")
-    outputs: list[RequestedOutput] | None = Field(default=None, description="Default: all.")
+    outputs: list[RequestedOutput] | None = Field(
+        default=None, description="Default: all but `warning_codes`."
+    )
 
 
 class InferResponse(BaseModel):
     model_name: str
     model_version: str
     id: str | None = None
-    parameters: dict[str, str] | None = Field(default=None, description="`warning`, if any.")
+    parameters: dict[str, str] | None = Field(
+        default=None, description="`warning` and `warning_codes`, if any."
+    )
     outputs: list[Tensor]
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from fairness.errors import InputError, listing, quote
 from fairness.model import Model
+from fairness.serving.unfamiliar import joined_codes
 from service.inference.schemas import Datatype, InferRequest, InferResponse, Tensor, TensorMetadata
 from service.predictions.schemas import Prediction, Predictions
 from service.schemas import check_record_count, label_text
@@ -16,6 +17,8 @@ _OUTPUTS: dict[str, Datatype] = {
     "bias": "FP64",
     "decision_id": "BYTES",
 }
+# Clients count on the outputs above, so this one is sent only if it is asked for.
+_CODES = "warning_codes"
 
 
 def input_metadata(model: Model) -> list[TensorMetadata]:
@@ -71,33 +74,39 @@ def _invalid(tensor: Tensor, fault: str) -> InputError:
 
 def wanted_outputs(request: InferRequest) -> list[str]:
     names = list(dict.fromkeys(output.name for output in request.outputs or ()))
-    if unknown := [name for name in names if name not in _OUTPUTS]:
-        detail = f"There is no output {listing(unknown)}. The outputs are {listing(_OUTPUTS)}."
+    known = [*_OUTPUTS, _CODES]
+    if unknown := [name for name in names if name not in known]:
+        detail = f"There is no output {listing(unknown)}. The outputs are {listing(known)}."
         raise InputError("unknown_output", detail, "outputs")
     return names or list(_OUTPUTS)
 
 
 def respond(answer: Predictions, outputs: list[str], request_id: str | None) -> InferResponse:
-    warning = _first_warning(answer.predictions)
     return InferResponse(
         model_name=answer.model,
         model_version=str(answer.version),
         id=request_id,
-        parameters={"warning": warning} if warning else None,
+        parameters=_warnings(answer.predictions),
         outputs=[_output(name, answer.predictions) for name in outputs],
     )
 
 
 def _output(name: str, predictions: list[Prediction]) -> Tensor:
+    if name == _CODES:
+        codes = [joined_codes(each.warnings) for each in predictions]
+        return Tensor(name=name, datatype="BYTES", shape=[len(codes)], data=codes)
     data = [getattr(prediction, name) for prediction in predictions]
     if _OUTPUTS[name] == "BYTES":
         data = list(map(label_text, data))
     return Tensor(name=name, datatype=_OUTPUTS[name], shape=[len(data)], data=data)
 
 
-def _first_warning(predictions: list[Prediction]) -> str | None:
+def _warnings(predictions: list[Prediction]) -> dict[str, str] | None:
     warned = [(row, each.warnings[0]) for row, each in enumerate(predictions, 1) if each.warnings]
     if not warned:
         return None
     row, warning = warned[0]
-    return f"Record {row:,}: {warning.message} Records with a warning: {len(warned):,}."
+    return {
+        "warning": f"Record {row:,}: {warning.message} Records with a warning: {len(warned):,}.",
+        _CODES: joined_codes(warning for each in predictions for warning in each.warnings),
+    }

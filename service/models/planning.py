@@ -80,6 +80,7 @@ def plan_fit(table: Table, data: TrainingData, chosen: FitOptions, settings: Set
         reference=data.reference,
         max_groups=settings.max_groups,
         max_categories=settings.max_categories,
+        units=table.units(features),
     )
     return Plan(table, task, options, kinds | features, left_out)
 

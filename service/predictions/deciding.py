@@ -24,7 +24,9 @@ async def predict(
     check_record_count(len(request.records), context.store.settings, "records")
     if retry_key is None:
         return await _predict(context, name, request, actor, None)
-    key = RetryKey.of(retry_key, actor, name, vars(request))
+    # Without `strict`, a request keeps the digest that it had before that field existed.
+    asked = {field: value for field, value in vars(request).items() if field != "strict" or value}
+    key = RetryKey.of(retry_key, actor, name, asked)
     try:
         return await _predict(context, name, request, actor, key)
     except InputError:
@@ -57,10 +59,10 @@ async def _predict(
 def _decide(
     served: Served, request: PredictRequest, occasion: Occasion
 ) -> tuple[list[Decision], list[Entry]]:
-    decisions = served.model.decide_records(
-        request.records, explain=request.explain, id_column=request.id_column
+    applicants = served.model.read_records(
+        request.records, id_column=request.id_column, strict=request.strict
     )
-    return decisions, served.entries.from_decisions(decisions, occasion)
+    return served.entries.decide(applicants, occasion, explain=request.explain)
 
 
 def _prediction(decision_id: str, decision: Decision | LoggedDecision) -> Prediction:

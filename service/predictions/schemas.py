@@ -3,7 +3,7 @@ from typing import Any
 
 from pydantic import Field, StrictBool
 
-from fairness.model import Notice, Reason
+from fairness.model import InputWarning, Reason
 from fairness.values import Value
 from service.schemas import Request, VersionNumber, example
 
@@ -30,6 +30,7 @@ class PredictRequest(Request):
     version: VersionNumber | None = Field(default=None, description="Default: the live one.")
     explain: StrictBool = Field(default=False, description="Add each feature's contribution.")
     id_column: str | None = Field(default=None, description="The key of your own applicant id.")
+    strict: StrictBool = Field(default=False, description="Refuse a record that has a warning.")
 
 
 @dataclass(slots=True)
@@ -42,7 +43,7 @@ class Prediction:
     probability: float | None
     base_value: float | None
     reasons: list[Reason] | None
-    warnings: list[Notice]
+    warnings: list[InputWarning]
 
 
 @dataclass(slots=True)

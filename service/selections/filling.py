@@ -11,7 +11,7 @@ from service.audits.archive import audit_and_keep
 from service.audits.schemas import AuditOptions, Source
 from service.datasets.catalog import open_dataset
 from service.datasets.schemas import Dataset
-from service.decisions.entries import EntryMaker, Occasion, append, with_ids
+from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, append
 from service.decisions.erasure import discard_decisions
 from service.ids import new_id, now
 from service.models.columns import columns_for, has_columns, unused_name
@@ -28,13 +28,20 @@ def create_selection(store: Store, name: str, request: SelectionRequest, actor: 
     per = request.per
     frame = table.select(columns_for(model, table, id_column=request.id_column, per=per)).collect()
     filled = seats.fill_seats(
-        model, frame, id_column=request.id_column, seats=request.seats, per=per, ties=request.ties
+        model,
+        frame,
+        id_column=request.id_column,
+        seats=request.seats,
+        per=per,
+        ties=request.ties,
+        strict=request.strict,
+        units=table.units(model.inputs),
     )
 
     selection_id = new_id()
     try:
         occasion = Occasion(actor, now(), "selection", selection_id)
-        _log(store, EntryMaker(name, card.version, model), frame, filled, occasion)
+        _log(store, EntryMaker(name, card.version, model), filled, occasion)
         audit_id, caveats = _audit(store, model, dataset, frame, filled, per, actor)
         result = SelectionResult(
             model=name,
@@ -58,21 +65,17 @@ def create_selection(store: Store, name: str, request: SelectionRequest, actor: 
     return get_selection(store, selection_id)
 
 
-def _log(
-    store: Store,
-    entries: EntryMaker,
-    frame: pl.DataFrame,
-    filled: seats.Selection,
-    occasion: Occasion,
-) -> None:
+def _log(store: Store, maker: EntryMaker, filled: seats.Selection, occasion: Occasion) -> None:
     """Log in the order of the ranking, so that the decisions' ids keep it."""
-    ranked = with_ids(filled.decisions[filled.order], occasion.moment)
-    if filled.programmes:
-        names = [each.name for each in filled.programmes for _ in each.selected + each.waitlist]
-        ranked = ranked.with_columns(programme=pl.Series(names))
-    for part in entries.from_frames(frame[filled.order], ranked, occasion):
+    names = (each.name for each in filled.programmes for _ in each.selected + each.waitlist)
+    for start in range(0, len(filled.order), ROWS_PER_COMMIT):
+        rows = filled.order[start : start + ROWS_PER_COMMIT]
+        offers = filled.decisions["favorable"].gather(rows).to_list()
+        _, entries = maker.decide(filled.rows.applicants(rows), occasion, offers=offers)
+        for entry in entries:
+            entry["programme"] = next(names, None)
         with store.database.bulk_writing() as session:
-            append(session.connection(), part)
+            append(session.connection(), entries)
 
 
 def _audit(

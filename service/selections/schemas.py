@@ -1,4 +1,4 @@
-from pydantic import BaseModel, Field, StrictInt
+from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from fairness.model import Notice
 from fairness.seats import Programme
@@ -19,6 +19,7 @@ class SelectionRequest(Request):
     per: str | None = Field(default=None, description="The column of programmes.")
     ties: Ties | None = Field(default=None, description="Default: the model's.")
     version: VersionNumber | None = Field(default=None, description="Default: the live one.")
+    strict: StrictBool = Field(default=False, description="Refuse if any row has a warning.")
 
 
 class SelectionResult(BaseModel):

@@ -39,6 +39,11 @@ class Table:
         """Return the column that `name` means, or refuse and suggest the nearest."""
         return self._find(name, field)[0]
 
+    def units(self, kinds: Mapping[str, Kind]) -> dict[str, str]:
+        """The `%`, the currency or the empty text that each column of numbers is written with."""
+        numbers = (name for name, kind in kinds.items() if kind == "number")
+        return {name: self._find(name)[1].numbers.unit for name in numbers}
+
     def select(self, kinds: Mapping[str, Kind]) -> pl.LazyFrame:
         """Return the named columns as the kinds asked, under the names as given."""
         self.check(kinds)

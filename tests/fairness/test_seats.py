@@ -18,7 +18,7 @@ def fill(seats, frame=FRAME, model=FINE, **options):
 
 @settings(max_examples=40)
 @for_all(
-    st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 4)), min_size=1, max_size=10),
+    st.lists(st.tuples(st.sampled_from("abc"), st.integers(-2, 2)), min_size=1, max_size=10),
     st.sampled_from(["together", "lottery"]),
 )
 def test_one_more_seat_withdraws_no_offer_and_row_order_changes_nothing(rows, ties):

@@ -2,6 +2,7 @@
 
 from fastapi import Response
 
+from fairness.serving.unfamiliar import summarize
 from service.batches.catalog import delete_batch, get_batch, list_batches
 from service.batches.downloads import Format, download_batch
 from service.batches.schemas import BatchRequest
@@ -39,6 +40,7 @@ def run_batch(visit: Visit, name: str, dataset_id: str) -> Response:
                 "version": form.whole("version"),
                 "id_column": form.text("id_column"),
                 "explain": form.flag("explain"),
+                "strict": form.flag("strict"),
             }
             job = submit_batch(visit.store, name, validated(BatchRequest, values), visit.actor)
             return redirect(f"/jobs/{job.id}")
@@ -48,7 +50,8 @@ def run_batch(visit: Visit, name: str, dataset_id: str) -> Response:
 
 @page("/batches/{batch_id}", ANY_ROLE)
 def batch(visit: Visit, batch_id: str) -> Response:
-    return visit.show("batches/batch.html", batch=get_batch(visit.store, batch_id))
+    found = get_batch(visit.store, batch_id)
+    return visit.show("batches/batch.html", batch=found, warnings=summarize(found.warnings))
 
 
 @page("/batches/{batch_id}/decisions.{kind}", ANY_ROLE)

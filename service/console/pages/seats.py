@@ -46,6 +46,7 @@ def fill_seats(visit: Visit, name: str, dataset_id: str) -> Response:
                 "per": form.text("per"),
                 "ties": form.text("ties"),
                 "version": form.whole("version"),
+                "strict": form.flag("strict"),
             }
             request = validated(SelectionRequest, values)
             return redirect(

@@ -1,8 +1,12 @@
 """Trying one made-up applicant. Nothing reaches the decision log or the monitor."""
 
+from collections.abc import Iterator
+
+import numpy as np
 from fastapi import Response
 
-from fairness.model import Model
+from fairness.model import Applicant, InputWarning, Model
+from fairness.serving.unfamiliar import other_unit
 from service.console.forms import Form
 from service.console.routing import PREDICTORS, form_page
 from service.console.visits import Visit
@@ -16,7 +20,9 @@ def try_applicant(visit: Visit, name: str, version: VersionInPath) -> Response:
     decision = None
     if visit.submitted:
         with visit.form.catching():
-            [decision] = model.decide_records([_applicant(visit.form, model)], explain=True)
+            [applicant] = model.read_records([_applicant(visit.form, model)])
+            applicant.warnings.extend(_stray_percent_signs(visit.form, model, applicant))
+            [decision] = model.decide([applicant], explain=True)
     return visit.show("models/trial.html", card=card, model=model, decision=decision)
 
 
@@ -30,3 +36,11 @@ def _applicant(form: Form, model: Model) -> dict[str, object]:
     if model.id_column:
         record[model.id_column] = form.required("applicant_id", "an id to draw the lottery from")
     return record
+
+
+def _stray_percent_signs(form: Form, model: Model, applicant: Applicant) -> Iterator[InputWarning]:
+    """The form reads 35% as 0.35, which is wrong for a model that learned from 35."""
+    for place, (feature, number) in enumerate(zip(model.features, applicant.encoded, strict=True)):
+        in_percent = feature.is_number and (form.trimmed(f"input.{place}") or "").endswith("%")
+        if in_percent and number and (warning := other_unit(feature, "%", np.array([number]))):
+            yield warning

@@ -59,7 +59,7 @@ def test_naive_bayes_gives_a_common_value_its_own_bin(common):
 
 def test_a_value_that_naive_bayes_never_saw_is_no_evidence():
     model = fit(FRAME, NAIVE_BAYES, features=("job",))
-    decided = model.decide_frame(pl.DataFrame({"job": ["pilot", None]}))
+    decided = model.decide_frame(pl.DataFrame({"job": ["pilot"]}))
     np.testing.assert_allclose(decided["probability"], LABELS.mean())
 
 

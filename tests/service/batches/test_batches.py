@@ -25,9 +25,13 @@ def test_a_batch_keeps_every_row_in_order_and_matches_predict(api, loans):
 
     good = result.filter(pl.col("error").is_null())
     answers = api.predict("loans", good[:, : rows.width].to_dicts(), explain=True)
-    assert good.select("evenhand_decision", "score", "bias", "reason_1").rows() == [
-        (a["decision"], a["score"], a["bias"], a["reasons"][0]["feature"]) for a in answers
+    assert good.select("evenhand_decision", "score", "bias").rows() == [
+        (a["decision"], a["score"], a["bias"]) for a in answers
     ]
+    against = [[r["feature"] for r in a["reasons"] if r["contribution"] < 0] for a in answers]
+    assert {len(own) for own in against} >= {1, 2, 3, 4}
+    assert good.select("^reason_.$").rows() == [(*own, *[None] * 4)[:4] for own in against]
+    assert good["contribution_4"].is_null().equals(good["reason_4"].is_null())
     batch = ok(api.get(f"/v1/batches/{job['id']}"))
     assert (batch["decided"], batch["failed"], batch["warned"]) == (398, 2, 1)
     assert batch["favorable"] == sum(answer["favorable"] for answer in answers)

@@ -49,7 +49,9 @@ def test_column_vectors_empty_text_warnings_and_retries(api, loans, loans_model,
     purposes = zip(applicants.to_dicts(), (None, None, "yacht"), strict=True)
     native = api.predict("loans", [record | {"purpose": purpose} for record, purpose in purposes])
     assert outputs(first)["score"] == [prediction["score"] for prediction in native]
-    assert "'yacht'" in first["parameters"]["warning"]
+    assert first["parameters"]["warning"].startswith("Record 1: 'purpose' is empty")
+    assert first["parameters"]["warning"].endswith("Records with a warning: 3.")
+    assert first["parameters"]["warning_codes"] == "unexpected_missing,unseen_category"
     assert again == first
 
 

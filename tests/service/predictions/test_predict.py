@@ -45,11 +45,13 @@ def test_reasons_add_up_to_the_margin_worst_first(api, loans):
         assert answer["base_value"] + sum(contributions) == pytest.approx(answer["score"])
 
 
-def test_a_null_is_missing_and_an_unseen_category_is_warned_of(api, record):
+def test_an_unexpected_null_and_an_unseen_category_are_warned_of(api, record):
     missing, unseen = api.predict(
         "loans", [record | {"income": None}, record | {"purpose": "yacht"}]
     )
-    assert missing["warnings"] == []
+    assert [(w["code"], w["feature"]) for w in missing["warnings"]] == [
+        ("unexpected_missing", "income")
+    ]
     assert "'yacht'" in unseen["warnings"][0]["message"]
 
 

@@ -1,0 +1,61 @@
+"""The columns that a batch adds to the rows of its file."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from fairness.arrays import Ints
+from fairness.errors import InputError
+from fairness.model import Decision, Reason
+from fairness.serving.unfamiliar import joined_codes
+from service.schemas import label_text
+
+_REASONS_SHOWN = 4
+# A value that is exactly average can count against an applicant by a rounding error.
+_ROUNDING = 1e-12
+
+
+def decision_columns(
+    ids: Sequence[str], decisions: Sequence[Decision], *, explain: bool
+) -> pl.DataFrame:
+    columns = [
+        pl.Series("decision_id", ids, pl.String),
+        pl.Series("decision", [label_text(each.decision) for each in decisions], pl.String),
+        pl.Series("favorable", [each.favorable for each in decisions], pl.Boolean),
+    ]
+    for name in ("score", "bias", "probability"):
+        columns.append(pl.Series(name, [getattr(each, name) for each in decisions], pl.Float64))
+    for rank in range(1, _REASONS_SHOWN + 1) if explain else ():
+        found = [_against(each.reasons or [], rank) for each in decisions]
+        columns += [
+            pl.Series(f"reason_{rank}", [r and r.feature for r in found], pl.String),
+            pl.Series(f"contribution_{rank}", [r and r.contribution for r in found], pl.Float64),
+        ]
+    warnings = [each.warnings for each in decisions]
+    messages = [" ".join(w.message for w in own) if own else None for own in warnings]
+    codes = [joined_codes(own) if own else None for own in warnings]
+    columns += [
+        pl.Series("warning", messages, pl.String),
+        pl.Series("warning_codes", codes, pl.String),
+    ]
+    return pl.DataFrame(columns)
+
+
+def _against(reasons: list[Reason], rank: int) -> Reason | None:
+    """The reason of this rank, unless it did not count against the applicant."""
+    if rank <= len(reasons) and reasons[rank - 1].contribution < -_ROUNDING:
+        return reasons[rank - 1]
+    return None
+
+
+def with_errors(
+    decided: pl.DataFrame, rows: Ints, errors: Mapping[int, InputError]
+) -> pl.DataFrame:
+    """Put the `decided` rows at their places `rows`, and each error at its own."""
+    failed = pl.DataFrame(
+        {"error": pl.Series([e.detail for e in errors.values()], dtype=pl.String)}
+    )
+    every = pl.concat([decided, failed], how="diagonal")[np.argsort([*rows.tolist(), *errors])]
+    # Programs may read the columns up to `error` by their position.
+    return every.select(pl.exclude("warning_codes"), "warning_codes")
