@@ -48,6 +48,13 @@ class Feature:
     stand_in: float | None = None
     unit: str = ""  # as training's file wrote it: `%`, a currency, or nothing
     size: float = 0.0  # the median size of training's numbers other than 0
+    # 1 if a higher number or code may only raise the score, and -1 if it may only lower it.
+    direction: int = 0
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether it is a category whose known values run from worst to best."""
+        return bool(self.direction) and not self.is_number
 
     def is_empty(self, encoded: Any) -> Any:
         """Whether an encoded value, or each of an array, is missing."""

@@ -13,6 +13,7 @@ from fairness.checks import (
     refuse_others,
     whole_number_in,
 )
+from fairness.directions import SIGNS, Directions, read_directions
 from fairness.errors import InputError, listing, quote
 from fairness.learners import LEARNERS
 from fairness.learners.base import Learner
@@ -40,6 +41,7 @@ class Options:
     id_column: str | None = None
     eta: float | None = None
     tau: float | None = None
+    directions: Directions | None = None
     seed: int = 0
 
     @property
@@ -50,6 +52,10 @@ class Options:
     def lottery_column(self) -> str | None:
         """The ids that a lottery is drawn from. Without one, `id_column` is only no feature."""
         return self.id_column if self.ties == "lottery" else None
+
+    @property
+    def ordered_columns(self) -> list[str]:
+        return [name for name, way in (self.directions or {}).items() if not isinstance(way, str)]
 
     @property
     def goal(self) -> Goal:
@@ -63,7 +69,7 @@ class Options:
         )
 
     def as_spec(self) -> dict[str, Any]:
-        """Every option that applies, defaults included. `resolve_options` accepts it again."""
+        """The options that apply, and any directions. `resolve_options` accepts it again."""
         spec: dict[str, Any] = {"method": self.method.name, "learner": self.learner.name}
         if self.learner.checks:
             spec["learner_options"] = {
@@ -72,6 +78,8 @@ class Options:
         for name in self.applicable:
             value = getattr(self, name)
             spec[name] = asdict(value) if isinstance(value, Costs) else value
+        if self.directions is None:
+            spec.pop("directions", None)
         return spec
 
     def unconstrained(self) -> "Options":
@@ -84,6 +92,7 @@ class Options:
             score_column=self.score_column,
             selection_rate=self.selection_rate,
             objective=self.objective,
+            directions=self.directions,
             seed=self.seed,
         )
 
@@ -116,6 +125,7 @@ CHECKS: dict[str, Check] = {
     "id_column": column_name,
     "eta": number_in(0, 1e12),
     "tau": number_in(0.5, 1, below=True),
+    "directions": read_directions,
     "seed": whole_number_in(0, 2**31 - 1),
 }
 
@@ -133,6 +143,8 @@ def resolve_options(given: Mapping[str, Any]) -> Options:
     defaults: dict[str, Any] = method.defaults(checked, learner) | {"seed": 0}
     if learner.name == "score":
         defaults["score_column"] = None
+    if learner.takes_directions:
+        defaults["directions"] = None
     owner = f"the method {quote(method.name)} with the learner {quote(learner.name)}"
     refuse_others(rest, defaults, owner=owner)
     options = Options(method, learner, tuple(defaults), **(defaults | checked))
@@ -163,7 +175,16 @@ def _learner(method: Method, choice: object, settings: object) -> Learner:
 
 
 def _refuse_conflicts(options: Options) -> None:
+    opposed = [
+        name
+        for name, way in (options.directions or {}).items()
+        if isinstance(way, str) and options.learner.monotone_signs.get(name) == -SIGNS[way]
+    ]
     conflicts = {
+        "directions": (
+            bool(opposed),
+            f"`directions` and `monotone` disagree about {listing(opposed)}. Keep one of them.",
+        ),
         "min_impact_ratio": (
             options.tolerance is not None and options.min_impact_ratio is not None,
             "Give `tolerance` or `min_impact_ratio`, not both.",

@@ -61,6 +61,8 @@ class Rule:
     calibration_scores: Floats | None = None
     # Likewise the scorer's own scores of those rows, where fitting has computed them.
     served_scores: Floats | None = None
+    # And the searches behind it that stopped short of their solution.
+    unconverged: frozenset[str] = frozenset()
 
     @property
     def reads_group(self) -> bool:

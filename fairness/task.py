@@ -9,6 +9,7 @@ import polars as pl
 from fairness.arrays import Bools, Floats, Ints
 from fairness.categories import MISSING, Categories, categorize
 from fairness.copies import mark_copies
+from fairness.directions import check_directed_columns, directed
 from fairness.encoding import Column, Feature, Matrix, cells, encode_for_training, read_codes
 from fairness.errors import InputError, listing, quote
 from fairness.groups import Groups, default_reference, describe, form_groups
@@ -66,11 +67,13 @@ class _Outline:
 
 
 def check_fit(frame: pl.DataFrame, task: Task, options: Options) -> None:
-    """Refuse whatever can be refused without the features' values. Their dtypes must be right."""
+    """Refuse what can be refused early. Of a feature that has no order, only the dtype is read."""
     _check_columns(frame, task, options)
     outline = _outline(frame, task, options, has_score=np.ones(frame.height, dtype=bool))
     if options.lottery_column is not None:
         lottery_ids(frame, options.lottery_column, outline.rows)
+    for name in options.ordered_columns:
+        _encode(frame, name, outline, task, options)
 
 
 def prepare(
@@ -81,7 +84,7 @@ def prepare(
     has_score = scored_rows(frame, options) if has_score is None else has_score
     outline = _outline(frame, task, options, has_score=has_score)
     features, columns, spellings = zip(
-        *(_encode(frame, name, outline, task.max_categories) for name in task.features),
+        *(_encode(frame, name, outline, task, options) for name in task.features),
         strict=True,
     )
     features = tuple(replace(each, unit=task.units.get(each.name, "")) for each in features)
@@ -105,16 +108,19 @@ def prepare(
 
 
 def _encode(
-    frame: pl.DataFrame, name: str, outline: _Outline, max_categories: int
+    frame: pl.DataFrame, name: str, outline: _Outline, task: Task, options: Options
 ) -> tuple[Feature, Column, dict[str, tuple[str, ...]]]:
     """A model knows only the values that occur with an outcome, and so warns of any other."""
-    rows = outline.rows
+    rows, max_categories = outline.rows, task.max_categories
     feature, column, merged = encode_for_training(frame, name, rows, max_categories=max_categories)
     if outline.labelled is not None:
         learned = rows[outline.labelled]
         feature, _, _ = encode_for_training(frame, name, learned, max_categories=max_categories)
-        if not feature.is_number:
-            column = read_codes(feature, cells(frame, name).gather(rows))
+    if way := (options.directions or {}).get(name):
+        values = () if feature.is_number else categorize(cells(frame, name).gather(rows)).labels
+        feature = directed(feature, way, values=values)
+    if feature.is_ordered or (outline.labelled is not None and not feature.is_number):
+        column = read_codes(feature, cells(frame, name).gather(rows))
     return feature, column, merged
 
 
@@ -167,7 +173,9 @@ def _check_columns(frame: pl.DataFrame, task: Task, options: Options) -> None:
                 raise InputError("invalid_columns", detail, role)
             roles[column] = role
     schema = frame.schema
-    options.learner.check_columns({name: schema[name].is_numeric() for name in task.features})
+    is_number = {name: schema[name].is_numeric() for name in task.features}
+    options.learner.check_columns(is_number)
+    check_directed_columns(options.directions or {}, is_number)
 
 
 def _outline(frame: pl.DataFrame, task: Task, options: Options, *, has_score: Bools) -> _Outline:

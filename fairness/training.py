@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from fairness.arrays import Floats, Ints
+from fairness.convergence import report_unconverged, watch_solvers
 from fairness.learners.base import Learner
 from fairness.sample import Sample
 from fairness.scorers.base import Scorer
@@ -35,15 +36,17 @@ class Trainer:
 
     sample: Sample
     on_fit: Callable[[], None] = lambda: None
-    _done: list[tuple[object, Any]] = field(default_factory=list)
+    _done: list[tuple[object, Any, set[str]]] = field(default_factory=list)
 
     def once(self, key: object, compute: Callable[[], T]) -> T:
         """Return `compute()`, or what it gave earlier under an equal key."""
-        for known, result in self._done:
+        for known, result, unconverged in self._done:
             if known == key:
+                report_unconverged(*unconverged)
                 return cast(T, result)
-        result = compute()
-        self._done.append((key, result))
+        with watch_solvers() as unconverged:
+            result = compute()
+        self._done.append((key, result, unconverged))
         return result
 
     def fit(self, learner: Learner, *, seed: int, blind: bool = False) -> Fitted:

@@ -12,12 +12,13 @@ from fairness.card.evidence import Evidence
 from fairness.card.held_out import fitting, folds_held_out, hold_out
 from fairness.card.progress import Progress, Stage, unreported
 from fairness.card.results import Card, Figures, GroupCard, HeldOutFigures, Proxy, RowCounts
+from fairness.card.reversals import reversed_features
 from fairness.card.rule_warnings import rule_warnings, single_label_groups
 from fairness.model import Model
 from fairness.options import Options
 from fairness.sample import FOLDS
 from fairness.serving.results import Notice
-from fairness.task import Task, prepare
+from fairness.task import Prepared, Task, prepare
 from fairness.training import Trainer
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Proxy",
     "RowCounts",
     "fit_with_card",
+    "write_card",
 ]
 
 
@@ -43,7 +45,8 @@ def fit_with_card(
     folds = folds_held_out(len(sample.known_labels))
     fitted = 0.05 + 0.9 / (1 + folds)
     stage = Stage(progress, "Fitting the model", 0.05, fitted, FOLDS)
-    rule = options.method.fit(Trainer(sample, stage.on_fit), options)
+    trainer = Trainer(sample, stage.on_fit)
+    rule = options.method.fit(trainer, options)
 
     stage = Stage(progress, "Testing on held-out rows", fitted, 0.95, folds * (stage.fits + 1))
     procedures = [fitting(options), fitting(options.unconstrained())]
@@ -52,12 +55,21 @@ def fit_with_card(
     progress(0.95, "Writing the card")
     scores = rule.scores_of_fitted(sample)
     evidence = Evidence(options, prepared.groups, sample, rule, scores, trial, baseline)
-    for_label, for_group = associations.strengths(sample)
+    return write_card(evidence, trainer, frame, task, prepared)
+
+
+def write_card(
+    evidence: Evidence, trainer: Trainer, frame: pl.DataFrame, task: Task, prepared: Prepared
+) -> tuple[Model, Card]:
+    """The model and the card of a rule that `trainer` has just fitted."""
+    sample, options = evidence.sample, evidence.options
+    for_label, for_group = trainer.once("strengths", lambda: associations.strengths(sample))
     proxies = data_warnings.strongest_proxies(for_group)
     warnings = [
         *data_warnings.leaks(for_label),
         *outcomes_missing(sample, prepared.groups, options),
         *rule_warnings(evidence),
+        *reversed_features(evidence, trainer),
         *single_label_groups(evidence),
         *data_warnings.stand_ins(proxies),
         *blind_spots(evidence, proxies),
@@ -66,6 +78,8 @@ def fit_with_card(
         *data_warnings.merged_spellings(prepared.merged),
     ]
     card = assemble(evidence, left_out=prepared.left_out, proxies=proxies, warnings=warnings)
-    model = Model.of(rule, sample, scores, prepared=prepared, task=task, options=options)
+    model = Model.of(
+        evidence.rule, sample, evidence.scores, prepared=prepared, task=task, options=options
+    )
     hidden = gap_with_rows_left_out(evidence, model, frame)
     return model, replace(card, warnings=[*hidden, *card.warnings])

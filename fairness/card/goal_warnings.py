@@ -19,6 +19,12 @@ COSTLY_TIES_SHARE = 0.05
 
 
 def goal_warnings(calibration: Calibration) -> Iterator[Notice]:
+    if searches := calibration.rule.unconverged:
+        yield Notice(
+            "not_converged",
+            f"The search for {' and '.join(sorted(searches))} did not converge, so this may not be "
+            "the best rule of its kind. Try a higher `l2`, a looser goal or fewer features.",
+        )
     if calibration.options.method.promises_parity(calibration.options):
         yield from _gap_left(calibration)
     yield from _missed_rate(calibration)

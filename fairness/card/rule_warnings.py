@@ -8,13 +8,13 @@ from scipy.special import ndtri
 from fairness.arrays import Bools
 from fairness.card.evidence import Evidence
 from fairness.card.goal_warnings import goal_warnings
-from fairness.card.tally import shares
+from fairness.card.tally import Tally, shares
 from fairness.errors import listing
 from fairness.groups import describe
 from fairness.scorers.blend import Blend
 from fairness.serving.results import Notice
 from fairness.thresholds.search import MIN_CUT_ROWS, TRIVIAL_SHARE, has_own_cut
-from fairness.thresholds.windows import allowed_misses
+from fairness.thresholds.windows import SMALL_GROUP_ROWS, allowed_misses
 
 # Below this many rows, a group's rate on new applicants can be off by 0.1.
 FEW_ROWS = 100
@@ -23,10 +23,13 @@ UNSTABLE_SHARE = 0.1
 # A blind rule is costly if it loses this share of the baseline's lead over a constant.
 COSTLY_SHARE = 0.5
 FALSE_ALARMS = 0.01
+# A smaller difference between two ratios or gaps is lost in rounding to two decimals.
+VISIBLE = 0.005
 
 
 def rule_warnings(evidence: Evidence) -> Iterator[Notice]:
     yield from _trivial(evidence)
+    yield from _less_fair(evidence)
     missed = list(goal_warnings(evidence))
     yield from missed
     if not any(notice.code in ("tie_gap", "gap_remains") for notice in missed):
@@ -73,6 +76,47 @@ def _trivial(evidence: Evidence) -> Iterator[Notice]:
     elif held.hits.sum() / favorable <= held.false_approvals.sum() / unfavorable:
         message = "On held-out rows, the rule does no better than chance. It needs better features."
         yield Notice("trivial_rule", message)
+
+
+def _less_fair(evidence: Evidence) -> Iterator[Notice]:
+    if evidence.baseline is None:
+        return
+    tallies = (evidence.trial.tally, evidence.baseline.tally)
+    opportunity = evidence.options.goal.equal_opportunity
+    # A tiny group can set both rules' extremes, and so hide what happens between the others.
+    for least_rows in (1, SMALL_GROUP_ROWS):
+        own, before = (_disparities(each, least_rows, opportunity=opportunity) for each in tallies)
+        worse = [
+            f"the {name} is {abs(own[name]):.3f}, against {abs(before[name]):.3f}"
+            for name in own
+            if own[name] > before[name] + VISIBLE
+        ]
+        if worse:
+            among = f" among groups of {least_rows} rows or more" if least_rows > 1 else ""
+            lower_tau = "a lower `tau`, " if evidence.options.tau else ""
+            yield Notice(
+                "less_fair_than_baseline",
+                f"On held-out rows, this rule is less fair{among} than the same learner with no "
+                f"constraint: {', and '.join(worse)}. Consider {lower_tau}another method, or no "
+                "constraint.",
+            )
+            return
+
+
+def _disparities(tally: Tally, least_rows: int, *, opportunity: bool) -> dict[str, float]:
+    """Measures that are higher where a rule is less fair. So the ratio is negated."""
+    judged = tally.rows >= least_rows
+    if not judged.any():
+        return {}
+    rates = tally.rates[judged]
+    found = {
+        "impact ratio": -rates.min() / rates.max() if rates.any() else -1.0,
+        "widest gap in approval rates": np.ptp(rates),
+    }
+    if opportunity and (judged := tally.favorable >= least_rows).any():
+        hit_rates = shares(tally.hits, tally.favorable)[judged]
+        found["widest gap in true-positive rates"] = np.ptp(hit_rates)
+    return found
 
 
 def _gap_on_unseen_rows(evidence: Evidence) -> Iterator[Notice]:

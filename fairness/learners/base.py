@@ -1,7 +1,7 @@
 """What every learner offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import ClassVar
 
 from fairness.checks import Check
@@ -19,15 +19,17 @@ class Learner(ABC):
     has_probability: bool = True
     # False if the scores exist already: they then have no natural cut, and cannot be overfitted.
     learns: bool = True
+    # Whether its scores keep to each feature's `direction`.
+    takes_directions: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, sample: Sample, *, seed: int) -> Scorer:
         """Fit a score for each of the sample's groups, even one with no rows or one label."""
 
     @property
-    def monotone_columns(self) -> Collection[str]:
-        """The features that the score may move with in one direction only."""
-        return ()
+    def monotone_signs(self) -> Mapping[str, int]:
+        """The directions that the learner's own options give to features."""
+        return {}
 
     def check_columns(self, is_number: Mapping[str, bool]) -> None:  # noqa: B027
         """Refuse features that do not suit this learner's options."""

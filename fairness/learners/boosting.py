@@ -1,6 +1,6 @@
 """Gradient-boosted trees. One model serves all groups, so small ones borrow from large ones."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from lightgbm import Booster
 
 
-def _directions(name: str, value: object) -> dict[str, int]:
+def _signs(name: str, value: object) -> dict[str, int]:
     if not isinstance(value, Mapping) or any(
         not isinstance(column, str) or isinstance(sign, bool) or sign not in (1, -1)
         for column, sign in value.items()
@@ -33,8 +33,9 @@ class Boosting(Learner):
         "learning_rate": number_in(0, 1, above=True),
         "min_leaf_rows": whole_number_in(1, 10**9),
         "l2": number_in(0, 1e12),
-        "monotone": _directions,
+        "monotone": _signs,
     }
+    takes_directions = True
 
     trees: int = 150
     leaves: int = 24
@@ -44,8 +45,8 @@ class Boosting(Learner):
     monotone: dict[str, int] = field(default_factory=dict)
 
     @property
-    def monotone_columns(self) -> Collection[str]:
-        return self.monotone.keys()
+    def monotone_signs(self) -> Mapping[str, int]:
+        return self.monotone
 
     def parameters(self, seed: int) -> dict[str, Any]:
         """LightGBM's parameters, but for the monotone constraints."""
@@ -67,10 +68,10 @@ class Boosting(Learner):
 
         features = sample.matrix.features
         parameters = self.parameters(seed)
-        if self.monotone:
-            signs = [self.monotone.get(feature.name, 0) for feature in features]
+        signs = [self.monotone.get(feature.name, feature.direction) for feature in features]
+        if any(signs):
             parameters["monotone_constraints"] = [*signs, 0]
-        categories = [i for i, feature in enumerate(features) if not feature.is_number]
+        categories = [i for i, f in enumerate(features) if not (f.is_number or f.is_ordered)]
         rows = lightgbm.Dataset(
             as_table(sample.matrix, sample.groups),
             sample.labels,

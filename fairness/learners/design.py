@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from fairness.arrays import BLOCK_ROWS, Floats, Ints
-from fairness.encoding import LARGEST_NUMBER, Column, Feature, Matrix
+from fairness.encoding import FIRST_CODE, LARGEST_NUMBER, Column, Feature, Matrix
 from fairness.scorers.additive import Additive, Line, Table, Term
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ class Design:
     """The layout of a linear model's weights.
 
     The first `intercepts` columns are intercepts. A number then has two columns, its standardized
-    value and a mark for when it is missing. A category has one column per code.
+    value and a mark for when it is missing. A category has one column per code. In an
+    ordered one, a value marks the columns of all worse values too, so each weight is a step up.
     """
 
     features: tuple[Feature, ...]
@@ -37,9 +38,25 @@ class Design:
     def width(self) -> int:
         return self.starts[-1]
 
+    @property
+    def signs(self) -> Floats:
+        """Per weight, 1 if it may not be negative, -1 if it may not be positive, and else 0."""
+        signs = np.zeros(self.width)
+        for feature, start in zip(self.features, self.starts, strict=False):
+            if feature.is_number:
+                signs[start] = feature.direction
+        for steps in self._steps():
+            signs[steps][1:] = 1
+        return signs
+
+    def _steps(self) -> list[slice]:
+        """The columns of each ordered category's known values."""
+        spans = zip(self.features, self.starts, self.starts[1:], strict=False)
+        return [slice(start + FIRST_CODE, end) for each, start, end in spans if each.is_ordered]
+
     def rows(self, matrix: Matrix, intercept_of: Ints | None = None) -> "csr_array":
         """Return shape (n, width). `intercept_of` gives each row's intercept; by default, 0."""
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_array, eye_array
 
         shape = (len(matrix), 1 + len(self.features))
         index_type = np.int32 if shape[0] * shape[1] < 2**31 else np.int64
@@ -51,7 +68,13 @@ class Design:
             block = slice(first, first + BLOCK_ROWS)
             self._fill(matrix.take(block), values[block, 1:], columns[block, 1:])
         row_starts = np.arange(0, values.size + 1, shape[1], dtype=index_type)
-        return csr_array((values.ravel(), columns.ravel(), row_starts), (shape[0], self.width))
+        rows = csr_array((values.ravel(), columns.ravel(), row_starts), (shape[0], self.width))
+        if not self._steps():
+            return rows
+        climb = eye_array(self.width, format="lil")
+        for steps in self._steps():
+            climb[steps, steps] = np.tri(steps.stop - steps.start)
+        return rows @ climb.tocsr()
 
     def _fill(self, matrix: Matrix, values: Floats, columns: Ints) -> None:
         for i, (feature, column) in enumerate(zip(self.features, matrix.columns, strict=True)):
@@ -66,7 +89,9 @@ class Design:
 
     def scorer(self, weights: Floats, training: Matrix, *, has_probability: bool) -> Additive:
         """Turn weights of shape (groups, width) into a scorer."""
-        group_count = len(weights)
+        group_count, weights = len(weights), weights.copy()
+        for steps in self._steps():
+            weights[:, steps] = weights[:, steps].cumsum(axis=1)
         terms: list[Term] = []
         for i, feature in enumerate(self.features):
             own = weights[:, self.starts[i] : self.starts[i + 1]]

@@ -21,18 +21,19 @@ DIFFERENCE_PENALTY = 10
 
 def fit_linear(sample: Sample, loss: "Loss", *, l2: float, has_probability: bool) -> Additive:
     """Fit common weights with an intercept per group, then each group's own, held near those."""
-    from fairness.learners.solver import minimize
+    from fairness.learners.solver import minimize_with_signs
 
     design = Design.of(sample.matrix, intercepts=sample.group_count)
     penalties = np.full(design.width, l2)
     penalties[: design.intercepts] = INTERCEPT_PENALTY
     rows = design.rows(sample.matrix, sample.groups)
-    common = minimize(rows, sample.labels, loss, penalties=penalties)
+    common = minimize_with_signs(rows, sample.labels, loss, design.signs, penalties=penalties)
 
     weights = np.tile(common, (sample.group_count, 1))
     penalties[design.intercepts :] *= DIFFERENCE_PENALTY
     for group, own in enumerate(sample.group_rows):
         if MIN_ROWS_FOR_OWN_WEIGHTS <= len(own) < len(sample):
-            labels = sample.labels[own]
-            weights[group] = minimize(rows[own], labels, loss, penalties=penalties, prior=common)
+            weights[group] = minimize_with_signs(
+                rows[own], sample.labels[own], loss, design.signs, penalties=penalties, prior=common
+            )
     return design.scorer(weights, sample.matrix, has_probability=has_probability)

@@ -18,6 +18,7 @@ from fairness.scorers.additive import Additive
 class Logistic(Learner):
     name: ClassVar[str] = "logistic"
     checks: ClassVar[Mapping[str, Check]] = {"l2": number_in(0, 1e12, above=True)}
+    takes_directions = True
 
     l2: float = 1.0
 

@@ -12,6 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array
 
 from fairness.arrays import BLOCK_ROWS, Bools, Floats
+from fairness.convergence import report_unconverged
 
 # Scores and labels -> the summed loss, and each row's first and second derivative.
 Loss = Callable[[Floats, Bools], tuple[float, Floats, Floats]]
@@ -28,6 +29,11 @@ HESSIAN_SHARE, HESSIAN_ROWS = 0.02, 4000
 HESSIAN_COLUMNS = 300
 # It is estimated again at these steps, since it changes most at first.
 HESSIAN_STEPS = frozenset({0, 2, 5, 10, 20, 40, 80, 160})
+# A search that ends this far above the minimum, by its own estimate, has not converged.
+UNCONVERGED = 0.01
+# Weights change sides all at once for this many rounds, and then singly, which cannot cycle.
+BOLD_ROUNDS, MAX_ROUNDS = 8, 200
+_SEARCH = "the linear weights"
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,48 @@ def minimize(
     `rows` must be in random order, and `penalties` positive.
     """
     center = np.zeros(rows.shape[1]) if prior is None else prior
+    weights, fall_left = _descend(rows, labels, loss, penalties, center)
+    if not fall_left < UNCONVERGED:
+        report_unconverged(_SEARCH)
+    return weights
+
+
+def minimize_with_signs(
+    rows: csr_array,
+    labels: Bools,
+    loss: Loss,
+    signs: Floats,
+    *,
+    penalties: Floats,
+    prior: Floats | None = None,
+) -> Floats:
+    """`minimize`, subject to `signs * w >= 0`, by principal pivoting.
+
+    A weight on the wrong side is held at 0, and let go again if the loss pulls it the right way.
+    """
+    center = np.zeros(rows.shape[1]) if prior is None else prior
+    held = np.zeros(len(signs), dtype=bool)
+    for round_ in range(MAX_ROUNDS):
+        weights, free = np.zeros(len(signs)), np.flatnonzero(~held)
+        own = rows[:, free] if held.any() else rows
+        weights[free] = minimize(own, labels, loss, penalties=penalties[free], prior=center[free])
+        wrong = signs * weights < 0
+        if held.any():
+            _, slopes, curvatures = _in_blocks(loss, rows @ weights, labels)
+            gradient = slopes @ rows + penalties * (weights - center)
+            falls = gradient**2 / (2 * (curvatures @ rows.power(2) + penalties))
+            wrong |= held & (signs * gradient < 0) & (falls > 2 * TOLERANCE)
+        if not wrong.any():
+            return weights
+        held[np.flatnonzero(wrong)[: None if round_ < BOLD_ROUNDS else 1]] ^= True
+    report_unconverged(_SEARCH)
+    return np.where(signs * weights < 0, 0.0, weights)
+
+
+def _descend(
+    rows: csr_array, labels: Bools, loss: Loss, penalties: Floats, center: Floats
+) -> tuple[Floats, float]:
+    """The weights, and how much further the last step promised to lower the loss."""
     columns = rows.T
 
     def evaluate(weights: Floats) -> _Point:
@@ -62,7 +110,7 @@ def minimize(
     start = center
     if rows.shape[0] > WARM_START_ROWS:
         head = slice(rows.shape[0] // 8)
-        start = minimize(rows[head], labels[head], loss, penalties=penalties, prior=prior)
+        start, _ = _descend(rows[head], labels[head], loss, penalties, center)
     point = evaluate(start)
     history: list[tuple[Floats, Floats]] = []
     for step in range(MAX_STEPS):
@@ -71,14 +119,14 @@ def minimize(
             solve = _hessian_solver(rows, point.curvatures, diagonal, penalties)
             history.clear()
         direction = -_apply_inverse(point.gradient, history, solve)
-        if -(point.gradient @ direction) < 2 * TOLERANCE:
+        if (fall_left := -float(point.gradient @ direction) / 2) < TOLERANCE:
             break
         moved = _line_search(evaluate, point, direction)
         if moved is None:
             break
         history.append((moved.weights - point.weights, moved.gradient - point.gradient))
         point = moved
-    return point.weights
+    return point.weights, fall_left
 
 
 def _in_blocks(loss: Loss, scores: Floats, labels: Bools) -> tuple[float, Floats, Floats]:

@@ -14,6 +14,7 @@ from fairness.values import Value
 # A column of X, by name or position.
 Column = str | int
 Objective = str | Mapping[str, float]
+Directions = Mapping[Column, str | Sequence[Value]]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -35,6 +36,8 @@ class ThresholdClassifier(_Common):
         learner: "logistic", "naive_bayes", "svm", "boosting", "score" for a column of X that is
             a score already, or any scikit-learn classifier.
         learner_options: Such as `{"l2": 10}`, or `{"trees": 300}` for boosting.
+        directions: What must never count against an applicant, for "logistic" and "boosting":
+            `{"income": "higher", "debt": "lower", "grade": ["C", "B", "A"]}`, worst first.
         prefit: Whether the classifier given as `learner` is fitted already.
         score_column: The column that the learner "score" reads, if X has several.
         independence: "actual" (default), or "model_based" with naive Bayes.
@@ -58,6 +61,7 @@ class ThresholdClassifier(_Common):
     learner: Any = "logistic"
     _: KW_ONLY
     learner_options: Mapping[str, Any] | None = None
+    directions: Directions | None = None
     prefit: bool = False
     score_column: Column | None = None
     independence: str | None = None
@@ -84,6 +88,7 @@ class GroupBlindClassifier(_Common):
     learner: str = "logistic"
     _: KW_ONLY
     learner_options: Mapping[str, Any] | None = None
+    directions: Directions | None = None
     selection_rate: float | str | None = None
     objective: Objective | None = None
     tolerance: float | None = None
@@ -116,6 +121,7 @@ class PrejudiceRemoverClassifier(_Common):
     independence: str = "actual"
     eta: float | None = None
     learner_options: Mapping[str, Any] | None = None
+    directions: Directions | None = None
 
 
 @dataclass(repr=False, eq=False)
@@ -132,6 +138,7 @@ class RejectOptionClassifier(_Common):
     _: KW_ONLY
     tau: float | None = None
     learner_options: Mapping[str, Any] | None = None
+    directions: Directions | None = None
     prefit: bool = False
 
 
@@ -148,6 +155,7 @@ class BaselineClassifier(_Common):
     learner: Any = "logistic"
     _: KW_ONLY
     learner_options: Mapping[str, Any] | None = None
+    directions: Directions | None = None
     prefit: bool = False
     score_column: Column | None = None
     selection_rate: float | str | None = None

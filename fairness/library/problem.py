@@ -9,6 +9,7 @@ import polars as pl
 from sklearn.frozen import FrozenEstimator
 
 from fairness.categories import MISSING, categorize
+from fairness.directions import by_column
 from fairness.errors import InputError
 from fairness.library.labels import Classes
 from fairness.library.layout import Arguments, Layout, Wishes, groups_needed
@@ -127,15 +128,19 @@ def _options(settings: Settings, layout: Layout, given: Arguments, classes: Clas
         spec["score_column"] = layout.scores[column]
     tuning = spec.get("learner_options")
     if isinstance(tuning, Mapping) and isinstance(signs := tuning.get("monotone"), Mapping):
-        spec["learner_options"] = {**tuning, "monotone": _by_model_name(signs, layout, given)}
+        signs = _by_model_name(signs, layout, given, "learner_options.monotone")
+        spec["learner_options"] = {**tuning, "monotone": signs}
+    if isinstance(directions := spec.get("directions"), Mapping):
+        spec["directions"] = _by_model_name(directions, layout, given, "directions")
     if not _wraps(settings):
         return resolve_options(spec | {"prefit": spec.get("prefit") or None})
     learner = Classifier(settings["learner"], classes, given.source, prefit=is_prefit(settings))
     return resolve_options(spec | {"learner": learner, "prefit": None})
 
 
-def _by_model_name(signs: Mapping[object, Any], layout: Layout, given: Arguments) -> dict[str, Any]:
-    """`monotone`, whose keys are names or positions in X, under the names that the model knows."""
+def _by_model_name(
+    ways: Mapping[object, Any], layout: Layout, given: Arguments, field: str
+) -> dict[str, Any]:
+    """`ways`, whose keys are names or positions in X, under the names that the model knows."""
     names = dict(enumerate(given.columns.names)) | {at: n for n, at in layout.positions.items()}
-    field = "learner_options.monotone"
-    return {names[given.columns.find(column, field)]: sign for column, sign in signs.items()}
+    return by_column(ways, lambda column: names[given.columns.find(column, field)], field)

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from fairness.convergence import watch_solvers
 from fairness.learners.base import Learner
 from fairness.rule import Rule
 from fairness.sample import Sample
@@ -32,7 +34,13 @@ class Method(ABC):
         """
 
     @abstractmethod
-    def fit(self, trainer: Trainer, options: "Options") -> Rule: ...
+    def find_rule(self, trainer: Trainer, options: "Options") -> Rule: ...
+
+    def fit(self, trainer: Trainer, options: "Options") -> Rule:
+        """The rule, with word of any solver behind it that stopped short."""
+        with watch_solvers() as unconverged:
+            rule = self.find_rule(trainer, options)
+        return replace(rule, unconverged=frozenset(unconverged))
 
     def recalibrate(self, rule: Rule, sample: Sample, goal: Goal) -> Rule:
         """Keep what `rule` learned, and meet `goal` on new rows. Needed if it `recalibrates`."""

@@ -22,7 +22,7 @@ class Baseline(Method):
     def defaults(self, given: Mapping[str, Any], learner: Learner) -> dict[str, Any]:
         return {"selection_rate": None, "objective": "accuracy"}
 
-    def fit(self, trainer: Trainer, options: "Options") -> Rule:
+    def find_rule(self, trainer: Trainer, options: "Options") -> Rule:
         learner, labels = options.learner, trainer.sample.labels
         asks_no_more = options.objective in ("accuracy", "likelihood")
         if learner.learns and asks_no_more and options.selection_rate is None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from fairness.arrays import Floats, Ints
+from fairness.convergence import watch_solvers
 from fairness.encoding import Matrix
 from fairness.errors import InputError, quote
 from fairness.learners.base import Learner
@@ -41,14 +42,14 @@ class GroupBlind(Method):
             raise InputError("option_not_applicable", detail, "objective")
         return parity_defaults(given)
 
-    def fit(self, trainer: Trainer, options: "Options") -> Rule:
+    def find_rule(self, trainer: Trainer, options: "Options") -> Rule:
         sample, learner, seed = trainer.sample, options.learner, options.seed
         balanced = balanced_groups(sample)
 
         def fit_memberships() -> list[Fitted]:
             # Every row has a group to learn from, even one with no outcome.
             blind = replace(sample.as_one_group(), labelled=None)
-            blind = replace(blind, matrix=_without(blind.matrix, learner.monotone_columns))
+            blind = replace(blind, matrix=_undirected(blind.matrix, learner.monotone_signs))
             return [
                 trainer.cross_fit_on(replace(blind, labels=sample.groups == g), learner, seed=seed)
                 for g in balanced[1:]
@@ -68,7 +69,9 @@ class GroupBlind(Method):
     def recalibrate(self, rule: Rule, sample: Sample, goal: Goal) -> Rule:
         blend = cast(Blend, rule.scorer)
         scores = blend.part_scores(sample.matrix, rule.visible(sample.groups))
-        return _balance(blend, scores, sample, goal)
+        with watch_solvers() as unconverged:
+            rule = _balance(blend, scores, sample, goal)
+        return replace(rule, unconverged=frozenset(unconverged))
 
 
 def balanced_groups(sample: Sample) -> Ints:
@@ -79,10 +82,12 @@ def balanced_groups(sample: Sample) -> Ints:
     return np.array(sorted(chosen, key=lambda g: (-sizes[g], rows[g][0]))[:MAX_BALANCED_GROUPS])
 
 
-def _without(matrix: Matrix, names: Collection[str]) -> Matrix:
-    """Blank some columns. A correction that read a monotone one could undo its constraint."""
-    pairs = zip(matrix.features, matrix.columns, strict=True)
-    columns = (np.zeros_like(column) if each.name in names else column for each, column in pairs)
+def _undirected(matrix: Matrix, monotone: Collection[str]) -> Matrix:
+    """Blank the columns that have a direction. A correction that read one could undo it."""
+    columns = (
+        np.zeros_like(column) if each.direction or each.name in monotone else column
+        for each, column in zip(matrix.features, matrix.columns, strict=True)
+    )
     return Matrix(matrix.features, tuple(columns))
 
 

@@ -36,7 +36,7 @@ class RejectOption(Method):
             raise InputError("invalid_option", detail, "tau")
         return {"tau": None}
 
-    def fit(self, trainer: Trainer, options: "Options") -> Rule:
+    def find_rule(self, trainer: Trainer, options: "Options") -> Rule:
         assert options.tau is not None
         fitted = trainer.fit(options.learner, seed=options.seed)
         shifts = np.full(2, np.log(options.tau / (1 - options.tau)))

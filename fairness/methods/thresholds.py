@@ -38,7 +38,7 @@ class Thresholds(Method):
             "id_column": None,
         }
 
-    def fit(self, trainer: Trainer, options: "Options") -> Rule:
+    def find_rule(self, trainer: Trainer, options: "Options") -> Rule:
         if options.independence == "model_based":
             return _with_pooled_prior(trainer, options)
         fit = trainer.cross_fit if options.calibration == "cross_fitted" else trainer.fit

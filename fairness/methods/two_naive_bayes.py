@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairness.arrays import Floats, Ints
+from fairness.convergence import report_unconverged
 from fairness.learners.base import Learner
 from fairness.learners.naive_bayes import NaiveBayes, label_counts, prior_log_odds
 from fairness.methods.base import Method
@@ -31,7 +32,7 @@ class TwoNaiveBayes(Method):
     def defaults(self, given: Mapping[str, Any], learner: Learner) -> dict[str, Any]:
         return {}
 
-    def fit(self, trainer: Trainer, options: "Options") -> Rule:
+    def find_rule(self, trainer: Trainer, options: "Options") -> Rule:
         fitted, sample = trainer.fit(options.learner, seed=options.seed), trainer.sample
         counts = label_counts(sample)
         if sample.count().all():
@@ -70,6 +71,8 @@ def balance_counts(scores: Sequence[Floats], counts: Floats, *, favorable: int) 
         counts, approved = moved, recount
         if not overshoots and taken % STEPS_BEFORE_DOUBLING == 0:
             step *= 2
+    else:
+        report_unconverged("the class priors")
     return best
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from fairness.arrays import Floats, Ints, Plain
-from fairness.encoding import EMPTY_CODE, Column, Feature, Matrix, span_around
+from fairness.encoding import EMPTY_CODE, FIRST_CODE, Column, Feature, Matrix, span_around
 from fairness.scorers.base import Scorer
 
 if TYPE_CHECKING:
@@ -23,7 +23,16 @@ _SAW_MISSING = 8
 def as_table(matrix: Matrix, groups: Ints) -> Floats:
     """The rows as LightGBM reads them. The group is the last column."""
     columns = map(_filled, matrix.features, matrix.columns)
-    return np.column_stack([*columns, groups]).astype(float, copy=False)
+    table = np.column_stack([*columns, groups]).astype(float, copy=False)
+    return _with_ranks(table, matrix.features)
+
+
+def _with_ranks(table: Floats, features: tuple[Feature, ...]) -> Floats:
+    """An ordered category is read as a number, which is missing if the value has no place."""
+    for i, feature in enumerate(features):
+        if feature.is_ordered:
+            table[table[:, i] < FIRST_CODE, i] = np.nan
+    return table
 
 
 def _filled(feature: Feature, values: Column) -> Column:
@@ -60,7 +69,7 @@ class Trees(Scorer):
     ) -> list[float]:
         rows = [_filled_row(features, row) for row in rows]
         table = np.array([[*row, group] for row, group in zip(rows, groups, strict=True)], float)
-        return list(self._predict(table).tolist())
+        return list(self._predict(_with_ranks(table, features)).tolist())
 
     def explain(self, matrix: Matrix, groups: Ints) -> tuple[Floats, Floats]:
         if not len(groups):

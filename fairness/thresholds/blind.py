@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from fairness.arrays import Floats, Ints
+from fairness.convergence import report_unconverged
 from fairness.thresholds.curve import cut_at_rate
 from fairness.thresholds.goal import Goal
 from fairness.thresholds.windows import binding_misses, excess_gap
@@ -56,9 +57,12 @@ class BlindProblem:
         cut = self._cut(self.outcome)
         unknowns = np.array([*np.zeros(len(self.shares)), cut, np.mean(self.outcome >= cut)])
         for width in WIDTHS:
-            unknowns = least_squares(
+            found = least_squares(
                 self._residuals, unknowns, self._jacobian, args=(width,), max_nfev=40, ftol=1e-4
-            ).x
+            )
+            unknowns = found.x
+        if not found.success:
+            report_unconverged("the weights that balance the groups")
         return self._settle(unknowns[:-2])
 
     def _cut(self, scores: Floats) -> float:

@@ -1,10 +1,12 @@
 """`evenhand fit`."""
 
+import csv
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from fairness.directions import SIGNS
 from fairness.errors import InputError
 from fairness.values import number
 from service.cli import read_options
@@ -42,6 +44,14 @@ def fit(
     exclude: Values = None,
     categorical: Annotated[list[str] | None, typer.Option(help="A column, or `all`.")] = None,
     promote: Annotated[bool, typer.Option("--promote", help="Go live when ready.")] = False,
+    directions: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=WAY",
+            help="What may only help: `higher`, `lower`, or categories from worst to best, with "
+            "commas between. Repeat for several.",
+        ),
+    ] = None,
     method: Text = None,
     learner: Text = None,
     score_column: Text = None,
@@ -96,6 +106,7 @@ def _request(given: dict[str, Any]) -> dict[str, Any]:
     learner_options = among(_LEARNER_OPTIONS)
     if monotone := split_pairs(given.get("monotone"), "--monotone"):
         learner_options["monotone"] = {name: _number(way) for name, way in monotone.items()}
+    directions = split_pairs(given.get("directions"), "--directions")
     categorical = list(given.get("categorical", ()))
     return among(_AS_GIVEN) | {
         "reference": split_pairs(given.get("reference"), "--reference") or None,
@@ -103,7 +114,15 @@ def _request(given: dict[str, Any]) -> dict[str, Any]:
         "selection_rate": _number(given["selection_rate"]) if "selection_rate" in given else None,
         "objective": among(_COSTS) or given.get("objective"),
         "learner_options": learner_options or None,
+        "directions": {name: _direction(way) for name, way in directions.items()} or None,
     }
+
+
+def _direction(text: str) -> str | list[str]:
+    """Categories are read as a CSV row, so one that holds a comma goes in double quotes."""
+    return (
+        text if text in SIGNS else next(csv.reader([" ".join(text.split())], skipinitialspace=True))
+    )
 
 
 def _number(text: str) -> float | str:

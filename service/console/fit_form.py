@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from fairness.errors import InputError
+from fairness.errors import InputError, quote
+from fairness.learners import LEARNERS
 from fairness.methods import METHODS
 from fairness.options import resolve_options
 from service.comparisons.schemas import ComparisonRequest
@@ -12,6 +13,7 @@ from service.console.vocabulary import OPTIONS, Choice
 from service.datasets.catalog import open_dataset
 from service.models.schemas import Costs, FitRequest
 from service.storage.store import Store
+from service.tables import Column
 from service.validation import validated
 
 _NAMED = (
@@ -19,6 +21,7 @@ _NAMED = (
     *("independence", "calibration", "constraint", "ties"),
 )
 _NUMBERS = ("tolerance", "min_impact_ratio", "eta", "tau")
+_MOST_PLACES = 20
 
 
 class FitForm:
@@ -64,7 +67,8 @@ class FitForm:
         spec = self._spec(learner=learner) or self._spec()
         if "independence" in spec:
             spec = self._spec(learner=spec["learner"], independence=independence) or spec
-        return {**spec, **spec.get("learner_options", {})}
+        directions = {"directions": None} if LEARNERS[spec["learner"]].takes_directions else {}
+        return {**spec, **spec.get("learner_options", {}), **directions}
 
     def _spec(self, **options: str | None) -> dict[str, Any]:
         """Empty if the options do not go together. A required one gets a stand-in."""
@@ -88,6 +92,7 @@ class FitForm:
             "selection_rate": form.number("selection_rate", or_word="observed"),
             "objective": self._objective(),
             "learner_options": self._learner_options(),
+            "directions": self._directions(),
             "seed": form.whole("seed"),
             "promote": form.flag("promote"),
         }
@@ -128,16 +133,47 @@ class FitForm:
             self._form.required(f"objective.{cost}", "a cost for each kind of error")
         return {cost: self._form.number(f"objective.{cost}") for cost in Costs.model_fields}
 
+    def can_order(self, column: Column) -> bool:
+        """Whether the form can offer a place for each of the column's values."""
+        return 2 <= len(column.values) == column.distinct <= _MOST_PLACES
+
+    def places(self, column: Column) -> list[Choice]:
+        ends = {1: ", the worst", column.distinct: ", the best"}
+        return [Choice(str(n), f"{n}{ends.get(n, '')}") for n in range(1, column.distinct + 1)]
+
+    def is_category(self, column: Column) -> bool:
+        coded = self._form.holds(self.columns.control("features", column), "category")
+        return column.type != "number" or coded or self._form.flag("categorical")
+
+    def _directions(self) -> dict[str, Any]:
+        directions: dict[str, Any] = {}
+        for column in self.features:
+            way = self._form.text(self.columns.control("directions", column))
+            directions[column.name] = self._order(column) if way == "order" else way
+        return given(directions)
+
+    def _order(self, column: Column) -> list[str]:
+        """The column's values from worst to best, by the place that each was given."""
+        places = {
+            self._form.whole(self.columns.control("directions", column, at)): each.value
+            for at, each in enumerate(column.values)
+        }
+        order = [places[place] for place in sorted(filter(None, places))]
+        if len(order) < len(column.values):
+            detail = f"Give each value of {quote(column.name)} a place of its own."
+            raise InputError("invalid_option", detail, "directions")
+        return order
+
     def _learner_options(self) -> dict[str, Any]:
         form, at = self._form, "learner_options."
-        directions = {
+        signs = {
             column.name: form.whole(self.columns.control(f"{at}monotone", column))
             for column in self.features
         }
         return given(
             {name: form.number(at + name) for name in ("l2", "learning_rate")}
             | {name: form.whole(at + name) for name in ("trees", "leaves", "min_leaf_rows")}
-            | {"monotone": given(directions)}
+            | {"monotone": given(signs)}
         )
 
 

@@ -28,6 +28,7 @@ LABELS = {
     "decision": "Decision column",
     "decision_id": "Decision id",
     "delimiter": "Delimiter",
+    "directions": "Directions",
     "encoding": "Encoding",
     "eta": "Weight of the penalty (eta)",
     "exclude": "Leave out",

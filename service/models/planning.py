@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from fairness.directions import by_column
 from fairness.errors import InputError, quote
 from fairness.options import Options, resolve_options
 from fairness.outcomes import Labels
@@ -27,9 +28,10 @@ class Plan:
     left_out: list[LeftOut]
 
     def check(self) -> None:
-        """Refuse all that can be refused without reading the features."""
+        """Refuse all that can be refused without reading the features that have no order."""
         self.table.check(self.kinds)
-        features = {name: self.kinds[name] for name in self.task.features}
+        ordered = self.options.ordered_columns
+        features = {name: self.kinds[name] for name in self.task.features if name not in ordered}
         named = {name: kind for name, kind in self.kinds.items() if name not in features}
         blanks = (
             pl.lit(None, pl.Float64 if kind == "number" else pl.String).alias(name)
@@ -91,10 +93,14 @@ def _resolve(table: Table, chosen: FitOptions) -> Options:
         if field in given:
             given[field] = table.column(given[field], field=field).name
     if monotone := given.get("learner_options", {}).get("monotone"):
-        given["learner_options"]["monotone"] = {
-            table.column(name, field="learner_options").name: way for name, way in monotone.items()
-        }
+        given["learner_options"]["monotone"] = _by_column(table, monotone, "learner_options")
+    if directions := given.get("directions"):
+        given["directions"] = _by_column(table, directions, "directions")
     return resolve_options(given)
+
+
+def _by_column(table: Table, ways: dict[str, Any], field: str) -> dict[str, Any]:
+    return by_column(ways, lambda name: table.column(name, field=field).name, field)
 
 
 def _names(table: Table, given: list[str] | None, field: str) -> list[str]:

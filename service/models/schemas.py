@@ -14,6 +14,7 @@ Method = Literal[
 ]
 Learner = Literal["logistic", "naive_bayes", "svm", "boosting", "score"]
 Ties = Literal["together", "lottery"]
+Directions = dict[str, Literal["higher", "lower"] | list[Label]]
 
 
 class LearnerOptions(Request):
@@ -56,6 +57,11 @@ class FitOptions(Request):
     id_column: str | None = Field(default=None, description="The applicant's id, for a lottery.")
     eta: StrictFloat | None = Field(default=None, description="The prejudice remover's weight.")
     tau: StrictFloat | None = Field(default=None, description="The reject-option threshold.")
+    directions: Directions | None = Field(
+        default=None,
+        description="What must never count against an applicant. Per column, the better end of a "
+        "number, or its categories from worst to best.",
+    )
     seed: StrictInt | None = None
 
 

@@ -23,7 +23,7 @@ class PrejudiceRemover(Method):
     def defaults(self, given: Mapping[str, Any], learner: Learner) -> dict[str, Any]:
         return {"independence": "actual", "eta": DEFAULT_ETA[given.get("independence", "actual")]}
 
-    def fit(self, trainer: Trainer, options: "Options") -> Rule:
+    def find_rule(self, trainer: Trainer, options: "Options") -> Rule:
         from fairness.methods.prejudice_remover.descent import fit_actual, fit_model_based
         from fairness.methods.prejudice_remover.objective import Objective
 

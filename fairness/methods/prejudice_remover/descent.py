@@ -9,8 +9,9 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.sparse import csr_array
 
 from fairness.arrays import Floats, Ints
+from fairness.convergence import report_unconverged
 from fairness.learners.logistic import log_loss
-from fairness.learners.solver import HESSIAN_COLUMNS, minimize
+from fairness.learners.solver import HESSIAN_COLUMNS, minimize_with_signs
 from fairness.methods.prejudice_remover.intercepts import best_shifts
 from fairness.methods.prejudice_remover.objective import Objective, shifted
 
@@ -29,12 +30,17 @@ def fit_plain(objective: Objective) -> Floats:
     for group in np.flatnonzero([known.any() for known in objective.labelled]):
         known = objective.labelled[group]
         rows, labels = objective.rows[group][known], objective.labels[group][known]
-        weights[group] = minimize(rows, labels, log_loss, penalties=objective.penalties)
+        weights[group] = minimize_with_signs(
+            rows, labels, log_loss, objective.signs, penalties=objective.penalties
+        )
     return weights
 
 
 def fit_model_based(objective: Objective) -> tuple[Floats, Floats]:
-    weights = _descend(objective, fit_plain(objective), temperature=1.0, steps=MODEL_BASED_STEPS)
+    plain = fit_plain(objective)
+    weights, converged = _descend(objective, plain, temperature=1.0, steps=MODEL_BASED_STEPS)
+    if not converged:
+        report_unconverged("the prejudice remover's weights")
     return weights, np.zeros(len(weights))
 
 
@@ -44,7 +50,7 @@ def fit_actual(objective: Objective) -> tuple[Floats, Floats]:
     Of the weights before and after each of the two, the lowest true objective wins.
     """
     plain = fit_plain(objective)
-    smoothed = _descend(objective, plain, temperature=ACTUAL_TEMPERATURE, steps=ACTUAL_STEPS)
+    smoothed, _ = _descend(objective, plain, temperature=ACTUAL_TEMPERATURE, steps=ACTUAL_STEPS)
     fits = [
         (weights, shifts)
         for weights in (plain, smoothed)
@@ -65,9 +71,11 @@ class _Basis:
     unmix: Floats  # (heaviest, heaviest)
 
     @classmethod
-    def of(cls, rows: csr_array, curvatures: Floats, penalties: Floats) -> Self:
+    def of(cls, rows: csr_array, curvatures: Floats, penalties: Floats, signs: Floats) -> Self:
         diagonal = curvatures @ rows.power(2) + penalties
         heaviest = np.sort(np.argsort(penalties - diagonal, kind="stable")[:HESSIAN_COLUMNS])
+        # A weight with a sign is only scaled, so that its bound stays a bound on one coordinate.
+        heaviest = heaviest[signs[heaviest] == 0]
         own = rows[:, heaviest]
         hessian = (own.T @ (own * curvatures[:, None])).toarray()
         np.fill_diagonal(hessian, diagonal[heaviest] * (1 + 1e-9))
@@ -81,9 +89,15 @@ class _Basis:
         return result
 
 
-def _descend(objective: Objective, start: Floats, *, temperature: float, steps: int) -> Floats:
+def _descend(
+    objective: Objective, start: Floats, *, temperature: float, steps: int
+) -> tuple[Floats, bool]:
+    """The weights, and whether the descent converged."""
+    signs = objective.signs
     bases = [
-        _Basis.of(objective.rows[group], objective.loss(group, scores)[2], objective.penalties)
+        _Basis.of(
+            objective.rows[group], objective.loss(group, scores)[2], objective.penalties, signs
+        )
         for group, scores in enumerate(objective.scores(start))
     ]
 
@@ -96,7 +110,13 @@ def _descend(objective: Objective, start: Floats, *, temperature: float, steps: 
         return value, apply(gradient, transposed=True).ravel()
 
     limits = {"maxiter": steps, "ftol": TOLERANCE, "maxcor": 20}
-    found = optimize.minimize(
-        evaluate, np.zeros(start.size), jac=True, method="L-BFGS-B", options=limits
+    zeros = -start / [basis.scales for basis in bases]
+    bounds = optimize.Bounds(
+        np.where(signs > 0, zeros, -np.inf).ravel(), np.where(signs < 0, zeros, np.inf).ravel()
     )
-    return start + apply(found.x)
+    found = optimize.minimize(
+        evaluate, np.zeros(start.size), jac=True, method="L-BFGS-B", bounds=bounds, options=limits
+    )
+    weights = start + apply(found.x)
+    # Rounding can leave a weight just past its bound.
+    return np.where(signs * weights < 0, 0.0, weights), bool(found.success)

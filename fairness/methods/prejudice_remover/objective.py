@@ -30,6 +30,7 @@ class Objective:
     labelled: list[Bools]  # per group
     penalties: Floats  # (width,)
     eta: float
+    signs: Floats  # (width,), as in `Design`
 
     @classmethod
     def of(cls, design: Design, sample: Sample, *, eta: float, l2: float) -> Self:
@@ -37,7 +38,7 @@ class Objective:
         penalties = np.append(INTERCEPT_PENALTY, np.full(design.width - 1, l2))
         known = np.ones(len(sample), dtype=bool) if sample.labelled is None else sample.labelled
         labels, labelled = ([of[own] for own in sample.group_rows] for of in (sample.labels, known))
-        return cls(rows, labels, labelled, penalties, eta)
+        return cls(rows, labels, labelled, penalties, eta, design.signs)
 
     @cached_property
     def sizes(self) -> Ints:

@@ -79,10 +79,13 @@ FITS = [
         | {"constraint": "equal_opportunity", "tolerance": 0.02, "ties": "lottery"}
         | {"id_column": "applicant_id", "promote": True},
         {f"learner_options.{name}": value for name, value in TREES.items()}
-        | {"learner_options.monotone.3": -1, "features.5": "category", "features.7": "nothing"}
+        | {"directions.3": "lower", "directions.6": "order"}
+        | {"directions.6.0": 1, "directions.6.1": 2, "learner_options.monotone.2": 1}
+        | {"features.5": "category", "features.7": "nothing"}
         | {"objective": "costs", "objective.false_approval_cost": 5, "reference.1": "Male"}
         | {"objective.false_denial_cost": 1},
-        {"learner_options": TREES | {"monotone": {"debt_ratio": -1}}, "exclude": ["purpose"]}
+        {"learner_options": TREES | {"monotone": {"income": 1}}, "exclude": ["purpose"]}
+        | {"directions": {"debt_ratio": "lower", "housing": ["rent", "own"]}}
         | {"objective": {"false_approval_cost": 5, "false_denial_cost": 1}}
         | {"categorical": ["late_payments"], "reference": {"sex": "Male"}},
     ),

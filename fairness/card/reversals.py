@@ -1,0 +1,117 @@
+"""Tests whether the served rule approves declined applicants once they are made worse."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fairness.arrays import Floats, Ints
+from fairness.card.evidence import Calibration
+from fairness.encoding import FIRST_CODE, Column, Feature, Matrix
+from fairness.errors import quote
+from fairness.learners import LEARNERS
+from fairness.rule import Rule
+from fairness.sample import Sample
+from fairness.scorers.additive import Additive
+from fairness.scorers.base import Scorer
+from fairness.scorers.blend import Blend
+from fairness.serving.results import Notice
+from fairness.training import Trainer
+
+REVERSED_SHARE = 0.01
+# At most this many declined applicants are moved. They are in random order.
+MOVED_ROWS = 1000
+# A number with more values than this is tried at as many quantiles, both ends included.
+NUMBER_VALUES = 7
+# A category is tried at this many of its commonest values.
+CATEGORY_VALUES = 24
+
+# A feature's position, some rows, and a new value for each -> those rows' new scores.
+Rescore = Callable[[int, Ints, Column], Floats]
+
+
+def reversed_features(served: Calibration, trainer: Trainer) -> Iterator[Notice]:
+    options, rule, sample = served.options, served.rule, served.sample
+    learner = options.learner
+    # A baseline is the unconstrained model, and a caller's own model shows no features.
+    if options.method.name == "baseline" or not learner.learns or learner.name not in LEARNERS:
+        return
+    if isinstance(rule.scorer, Blend):
+        unconstrained = rule.scorer.outcome
+    else:
+        unreported = replace(trainer, on_fit=lambda: None)
+        unconstrained = unreported.fit(learner, seed=options.seed, blind=True).scorer
+    approved = rule.favorable(served.scores, sample.groups, sample.draws)
+    declined = sample.take(np.flatnonzero(~approved)[:MOVED_ROWS])
+    if not len(declined):
+        return
+    counts = _count_reversals(rule, unconstrained, declined, sample.matrix)
+    named = [
+        f"{quote(name)} ({count:,})"
+        for name, count in sorted(counts.items(), key=lambda item: -item[1])
+        if count > REVERSED_SHARE * len(declined)
+    ]
+    if named:
+        learners = "" if learner.takes_directions else ", with the learner 'logistic' or 'boosting'"
+        yield Notice(
+            "reversed_feature",
+            f"Of {len(declined):,} declined applicants tried, some are approved once one feature "
+            f"changes to a value that the unconstrained model likes less: {', '.join(named)}. "
+            f"State what must never count against an applicant in `directions`{learners}.",
+        )
+
+
+def _count_reversals(
+    rule: Rule, unconstrained: Scorer, declined: Sample, everyone: Matrix
+) -> dict[str, int]:
+    """Per feature, the applicants whom some less liked value of it gets approved."""
+    matrix, blind = declined.matrix, np.zeros_like(declined.groups)
+    liked = unconstrained.scores(matrix, blind)
+    like = _rescoring(unconstrained, matrix, blind)
+    score = _rescoring(rule.scorer, matrix, rule.visible(declined.groups))
+    counts = {}
+    for i, feature in enumerate(matrix.features):
+        # An empty cell is neither better nor worse than a value, so it is not moved.
+        movers = np.flatnonzero(_has_value(feature, matrix.columns[i]))
+        tried = _values_to_try(feature, everyone.columns[i])
+        rows, values = np.repeat(movers, len(tried)), np.tile(tried, len(movers))
+        # The margin keeps rounding from making a value worse than itself.
+        worse = like(i, rows, values) < liked[rows] - 1e-9
+        rows, values = rows[worse], values[worse]
+        draws = None if declined.draws is None else declined.draws[rows]
+        approved = rule.favorable(score(i, rows, values), declined.groups[rows], draws)
+        counts[feature.name] = len(np.unique(rows[approved]))
+    return counts
+
+
+def _has_value(feature: Feature, column: Column) -> Column:
+    return ~np.isnan(column) if feature.is_number else column >= FIRST_CODE
+
+
+def _values_to_try(feature: Feature, column: Column) -> Column:
+    present = column[_has_value(feature, column)]
+    values, counts = np.unique(present, return_counts=True)
+    if not feature.is_number:
+        return values[np.argsort(-counts, kind="stable")[:CATEGORY_VALUES]]
+    if len(values) <= NUMBER_VALUES:
+        return values
+    return np.unique(np.quantile(present, np.linspace(0, 1, NUMBER_VALUES), method="nearest"))
+
+
+def _rescoring(scorer: Scorer, matrix: Matrix, groups: Ints) -> Rescore:
+    """A sum of terms changes in one term only, which keeps a wide table's test linear in time."""
+    if isinstance(scorer, Blend):
+        parts = [_rescoring(each, matrix, groups) for each in (scorer.outcome, *scorer.memberships)]
+        return lambda i, rows, values: scorer.combine([part(i, rows, values) for part in parts])
+    scores = scorer.scores(matrix, groups)
+
+    def rescore(i: int, rows: Ints, values: Column) -> Floats:
+        own = groups[rows]
+        if isinstance(scorer, Additive):
+            term = scorer.terms[i].values
+            return scores[rows] + (term(values, own) - term(matrix.columns[i][rows], own))
+        columns = list(matrix.take(rows).columns)
+        columns[i] = values
+        return scorer.scores(Matrix(matrix.features, tuple(columns)), own)
+
+    return rescore
