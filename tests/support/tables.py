@@ -5,8 +5,11 @@ import io
 import openpyxl
 
 
-def workbook(**sheets):
-    """The bytes of a workbook with these rows. A sheet named `hidden…` is hidden."""
+def workbook(merged=(), **sheets):
+    """The bytes of a workbook with these rows. A sheet named `hidden…` is hidden.
+
+    The `merged` ranges are those of the last sheet.
+    """
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, rows in sheets.items():
@@ -14,6 +17,8 @@ def workbook(**sheets):
         sheet.sheet_state = "hidden" if title.startswith("hidden") else "visible"
         for row in rows:
             sheet.append(row)
+    for cells in merged:
+        sheet.merge_cells(cells)
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()

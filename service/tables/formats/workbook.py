@@ -27,10 +27,9 @@ from service.tables.formats.grid import (
 )
 from service.tables.formats.header import HEAD_ROWS, Record, find_header
 from service.tables.formats.margins import data_rows, numbered
+from service.tables.formats.merges import CELL_BYTES, column_number, fill_merges, find_merges
 from service.tables.options import ReadOptions
 
-# The reader holds the whole rectangle up to a sheet's last cell, at this many bytes a cell.
-_CELL_BYTES = 32
 _FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r=["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^/<>])?>"""
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
 _ERROR_TEXT = {"NA": "#N/A", "Div0": "#DIV/0!", "Name": "#NAME?"}
@@ -56,6 +55,8 @@ def read_workbook(source: Path, options: ReadOptions, limits: Limits) -> Grid:
     head = [Record(line, list(row)) for line, row in rows]
     header, last_row = find_header(head, options.header_row, notes, unit="row")
     names = column_names(header.cells, limits, f"The header in row {header.line:,}")
+    merges = find_merges(source, sheet.name, sheet.selected_columns[0].absolute_index)
+    frame = fill_merges(frame, merges, names, last_row, limits, notes)
     return Grid(names, data_rows(_frames(frame, last_row), names, notes, unit="row"), notes)
 
 
@@ -73,7 +74,7 @@ def _check_archive(source: Path, limits: Limits) -> None:
             check_limit(sum(part.file_size for part in parts), limits, "max_unpacked_bytes")
             for part in parts:
                 with archive.open(part) as content:
-                    check_limit(_cells_spanned(content) * _CELL_BYTES, limits, "max_unpacked_bytes")
+                    check_limit(_cells_spanned(content) * CELL_BYTES, limits, "max_unpacked_bytes")
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
@@ -88,14 +89,10 @@ def _cells_spanned(content: IO[bytes]) -> int:
         unfinished = block[-256:]
         tags = xml.str.extract_all(_FILLED_CELL).explode().drop_nulls()
         letters = tags.str.extract(r"""\sr=.([A-Za-z]+)""").unique()
-        columns = max([columns, *(_column_number(each) for each in letters)])
+        columns = max([columns, *(column_number(each) for each in letters)])
         last = tags.str.extract(r"""\sr=.[A-Za-z]+([0-9]{1,12})""").cast(pl.Int64).top_k(1)
         rows = max([rows, *last])
     return rows * columns
-
-
-def _column_number(letters: str) -> int:
-    return sum((ord(each) - 64) * 26**i for i, each in enumerate(reversed(letters[:8].upper())))
 
 
 def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:

@@ -8,6 +8,7 @@ from scipy.stats import fisher_exact
 from statsmodels.stats.multitest import multipletests
 
 from fairness import InputError, audit_decisions
+from tests.support.applicants import applicants, fit
 from tests.support.audits import (
     MIDDLING,
     SMALL_BEST,
@@ -84,10 +85,10 @@ def comparable_by_the_book(cells, min_share):
 @given(st.lists(CELL, min_size=2, max_size=5), st.sampled_from([0, 0, 0.1]))
 def test_no_reference_changes_the_headline_or_finds_a_worse_ratio(counts, min_share):
     cells = dict(zip("ABCDE", counts, strict=False))
-    fit = comparable_by_the_book(cells, min_share)
-    shown = fit if min_share else list(cells)
+    bases = comparable_by_the_book(cells, min_share)
+    shown = bases if min_share else list(cells)
     rates = {name: x / n for name, (x, n) in cells.items()}
-    ratios = [rates[a] / rates[b] for a in shown for b in fit if a != b and rates[b]]
+    ratios = [rates[a] / rates[b] for a in shown for b in bases if a != b and rates[b]]
     headline = audit_counts(cells, min_share=min_share).headline
     assert (headline and headline.impact_ratio) == pytest.approx(min(ratios, default=None))
     for name in shown:
@@ -101,7 +102,7 @@ def test_no_reference_changes_the_headline_or_finds_a_worse_ratio(counts, min_sh
                 "reference_below_min_ratio": [name, *named],
                 "pair_below_min_ratio": named,
             }.get(finding.code)
-            if pair and pair[1] in fit:
+            if pair and pair[1] in bases:
                 told.append(rates[pair[0]] / rates[pair[1]])
         below = headline and headline.below_min_ratio
         assert min(told, default=None) == pytest.approx(headline.impact_ratio if below else None)
@@ -190,3 +191,11 @@ def test_blank_decisions():
     assert audit_decisions(log, favorable="x", ignore="", **options).rows.excluded.ignored == 60
     with pytest.raises(InputError, match="never holds 'y'"):
         audit_decisions(log, favorable="y", unfavorable="", **options)
+
+
+def test_not_stated_is_no_default_reference_in_a_fit():
+    people = applicants(600)
+    unstated = people.filter(repaid="yes").head(60).with_columns(group=pl.lit("N/A"))
+    model = fit(pl.concat([people, unstated]))
+    rates = people.group_by("group").agg(rate=(pl.col("repaid") == "yes").mean()).sort("rate")
+    assert model.groups.named(model.reference) == {"group": rates["group"][-1]}

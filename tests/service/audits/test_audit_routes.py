@@ -1,7 +1,10 @@
 import hashlib
 import io
 import json
+import re
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import asdict
 
 import openpyxl
@@ -9,8 +12,9 @@ import polars as pl
 import pytest
 
 from fairness import audit_decisions
-from tests.support.audits import EEOC, one_per_person, tallied_groups
+from tests.support.audits import EEOC, MIDDLING, X_OR_BLANK, one_per_person, tallied_groups
 from tests.support.server import ok, refused
+from tests.support.tables import workbook
 
 PEOPLE = one_per_person(tallied_groups(EEOC))
 USUAL = {"decision": "outcome", "favorable": "yes", "sensitive": "race"}
@@ -175,3 +179,57 @@ def test_reports_download_and_are_the_same_when_drawn_at_once(api):
     assert "Groups" in openpyxl.load_workbook(io.BytesIO(workbook.content)).sheetnames
     refused(api.get(address, params={"format": "pdf"}), 422, "invalid_request")
     refused(api.get("/v1/audits/absent/report"), 404, "audit_not_found")
+
+
+def test_a_tally_with_merged_groups(api):
+    sheet = [["race", "outcome", "n"], ["White", "yes", 48], [None, "no", 32]]
+    sheet += [["Black", "yes", 12], [None, "no", 28]]
+    dataset = api.upload(workbook(["A2:A3", "A4:A5"], Log=sheet))
+    audit = api.audit(dataset_id=dataset["id"], count="n", **USUAL)
+    assert audit["headline"]["impact_ratio"] == 0.5
+    assert "Merged cells" in audit["source"]["notes"][0]
+
+
+def test_blanks_can_be_unfavorable(api):
+    request = USUAL | {"dataset_id": api.upload(X_OR_BLANK)["id"], "decision": "hired"}
+    request["favorable"] = "x"
+    dropped = api.audit(**request)
+    assert (dropped["headline"], dropped["tables"][0]["reference"]) == (None, None)
+    report = api.get(f"/v1/audits/{dropped['id']}/report")
+    assert "so there is no ratio" in report.text
+    assert api.audit(**request, unfavorable="")["headline"]["impact_ratio"] == 0.5
+
+
+@pytest.mark.parametrize("stored_without_headline", [False, True])
+def test_every_view_has_the_same_headline(api, server, stored_without_headline):
+    made = api.audit(
+        records=tallied_groups(MIDDLING), count="n", reference={"race": "White"}, **USUAL
+    )
+    if stored_without_headline:
+        store_as_first_release(server, made["id"])
+    path = f"/v1/audits/{made['id']}"
+    assert ok(api.get(path)) == made
+    [listed] = [each for each in ok(api.get("/v1/audits"))["items"] if each["id"] == made["id"]]
+    assert (listed["lowest_impact_ratio"], listed["below_min_ratio"]) == (41 / 62, True)
+    assert listed["headline"] == made["headline"]
+    for page in (f"{path}/report", "/audits", f"/audits/{made['id']}"):
+        assert re.search(r">0\.66<.{0,80}Black against Asian", api.get(page).text, re.S), page
+    book = openpyxl.load_workbook(io.BytesIO(api.get(f"{path}/report?format=xlsx").content))
+    assert list(book["Overview"].values)[1][3:6] == (
+        pytest.approx(41 / 62),
+        "Black against Asian",
+        1,
+    )
+
+
+def store_as_first_release(server, audit_id):
+    """That release had no headline, and no finding on a pair without the reference."""
+    with closing(sqlite3.connect(server.data_dir / "evenhand.db")) as database, database:
+        database.execute(
+            """UPDATE audits SET
+            result = json_remove(result, '$.headline', '$.tables[0].headline', '$.findings[0]'),
+            summary = json_set(json_remove(summary, '$.headline'), '$.lowest_impact_ratio', 0.82,
+                '$.below_min_ratio', json('false'))
+            WHERE id = ?""",
+            [audit_id],
+        )

@@ -6,6 +6,7 @@ import openpyxl
 import polars as pl
 from playwright.sync_api import expect
 
+from tests.support.audits import X_OR_BLANK
 from tests.support.server import ok
 
 LOG = "sex,outcome\n" + "F,yes\n" * 10 + "F,no\n" * 30 + "M,yes\n" * 20 + "M,no\n" * 20
@@ -124,3 +125,15 @@ def test_an_audit_without_javascript(visit, server, api):
     person.tick("sensitive", "sex")
     person.press("Run audit")
     assert audit_on_screen(person, api)["tables"][0]["cvs"] == 0.25
+
+
+def test_empty_cells_can_be_marked_unfavorable(person, api):
+    person.open("/audits/new/" + api.upload(X_OR_BLANK)["id"])
+    person.fill({"Decision column": "hired"})
+    person.mark("x")
+    person.mark("Empty cells", "Unfavorable")
+    person.tick("sensitive", "race")
+    person.check_page()
+    person.press("Run audit")
+    assert audit_on_screen(person, api)["headline"]["impact_ratio"] == 0.5
+    person.sees("Black against White")
