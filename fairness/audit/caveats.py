@@ -7,7 +7,14 @@ from fairness.audit import wording as say
 from fairness.audit.cells import Reading
 from fairness.audit.headline import headline
 from fairness.audit.options import Options, Outcome, Score
-from fairness.audit.results import AuditResult, AuditTable, Finding, GroupResult, Severity
+from fairness.audit.results import (
+    AuditResult,
+    AuditTable,
+    Finding,
+    GroupResult,
+    RowCounts,
+    Severity,
+)
 from fairness.errors import listing, quote
 from fairness.groups import looks_unstated
 from fairness.values import identity
@@ -22,6 +29,7 @@ def caveats(reading: Reading, audit: AuditResult, options: Options) -> Iterator[
     for table in audit.tables:
         yield from _unstated(audit, table)
         yield from _groups(table, reading.rows.analyzed, options)
+        yield from _unknown(table, reading.rows, options.min_impact_ratio)
         yield from _selective_truth(table)
         if options.count and len(table.sensitive) == 1:
             yield from _totals(table)
@@ -57,7 +65,7 @@ def _decisions(reading: Reading, options: Options) -> Iterator[Finding]:
             f"NMI are undefined.{hint}"
         )
         yield _finding("nobody_favorable", "high", message)
-    elif rows.only_favorable_recorded():
+    elif rows.refusals_lost([(rows.favorable, rows.analyzed)]):
         advice = (
             'list an empty value as unfavorable: `"unfavorable": [""]`, `--unfavorable ""`, or '
             "“Empty cells” in the console"
@@ -105,13 +113,34 @@ def _groups(table: AuditTable, analyzed: int, options: Options) -> Iterator[Find
             f"{by}, groups under {options.min_share * 100:g}% of the rows are shown but not "
             f"compared: {_named(small)}."
         )
-        yield _finding("below_min_share", "note", message, small)
-    if table.unknown:
-        message = (
-            f"{by}, the group is not stated for {say.count(table.unknown)} of "
-            f"{say.rows(analyzed)}, which that table leaves out."
+        yield _finding(
+            "below_min_share", _severity(sum(g.rows for g in small), analyzed), message, small
         )
-        yield _finding("unknown_group", _severity(table.unknown, analyzed), message)
+
+
+def _unknown(table: AuditTable, rows: RowCounts, limit: float) -> Iterator[Finding]:
+    """Where groups are mostly recorded after a favorable decision, every group looks well off."""
+    if not table.unknown:
+        return
+    message = (
+        f"By {say.columns(table.sensitive)}, the group is not stated for "
+        f"{say.count(table.unknown)} of {say.rows(rows.analyzed)}, which that table leaves out."
+    )
+    severity = _severity(table.unknown, rows.analyzed)
+    favorable, stated = sum(g.favorable for g in table.groups), sum(g.rows for g in table.groups)
+    own = max(rows.favorable - favorable, 0) / table.unknown
+    if stated and own < limit * favorable / stated:
+        message += (
+            f" Of those, {say.percent(own)} are favorable, against "
+            f"{say.percent(favorable / stated)} of the rest, so they could hide a gap."
+        )
+        severity = "high" if severity == "medium" else severity
+    if stated and rows.favorable < rows.analyzed and rows.refusals_lost(table.counts()):
+        message += (
+            " They hold every unfavorable decision, so there is no ratio: fill in the groups."
+        )
+        severity = "high"
+    yield _finding("unknown_group", severity, message)
 
 
 def _unstated(audit: AuditResult, table: AuditTable) -> Iterator[Finding]:

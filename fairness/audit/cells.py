@@ -18,8 +18,8 @@ from fairness.audit.tally import ScoreScale, Tally
 from fairness.audit.wording import plain_number
 from fairness.categories import MISSING, Categories, categorize
 from fairness.errors import InputError, listing, quote
-from fairness.groups import form_groups
-from fairness.outcomes import EMPTY, FAVORABLE, IGNORED, read_outcomes
+from fairness.groups import UNSTATED_CODES, form_groups
+from fairness.outcomes import EMPTY, FAVORABLE, IGNORED, UNFAVORABLE, read_outcomes
 from fairness.values import MISSING_NUMBERS, Value, identity
 
 Codes = NDArray[np.int32]
@@ -68,9 +68,12 @@ class Reading:
     doubtful: dict[str, str]  # by outcome column, a mark such as `NA` that counted as unfavorable
 
 
-def read_cells(tally: Tally, options: Options) -> Reading:
+def read_cells(tally: Tally, options: Options, *, refuse_the_rest: bool = False) -> Reading:
+    """`refuse_the_rest` counts empty and ignored decisions as unfavorable."""
     merged: Merged = {}
     decisions = _decisions(tally.cells, options.decision, merged)
+    if refuse_the_rest:
+        decisions = np.maximum(decisions, UNFAVORABLE)
     excluded = Excluded(
         missing_decision=_rows(tally.cells, decisions == EMPTY),
         ignored=_rows(tally.cells, decisions == IGNORED),
@@ -193,7 +196,7 @@ def _categories(
 def _band_labels(cuts: list[float]) -> list[str]:
     points = [plain_number(cut) for cut in cuts]
     between = [f"{low} to under {high}" for low, high in pairwise(points)]
-    return [f"under {points[0]}", *between, f"{points[-1]} and over"]
+    return [f"under {points[0]}", *between, f"{points[-1]} and over", *map(str, UNSTATED_CODES)]
 
 
 def _estimated(share: NDArray[np.intp], columns: list[str]) -> Categories:

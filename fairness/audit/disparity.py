@@ -100,7 +100,7 @@ def _grouping(cells: Cells, columns: list[str], counts: RowCounts, options: Opti
             any_size=options.min_share > 0,
             alpha=significance_level(options.confidence),
         )
-    if counts.only_favorable_recorded():
+    if counts.refusals_lost(zip(favorable, rows, strict=True)):
         reference = None
     return _Grouping(groups, codes, favorable, rows, compared, reference, named)
 

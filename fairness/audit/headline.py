@@ -19,7 +19,7 @@ def comparable_groups(
 ) -> list[GroupResult]:
     """The groups fit to be a ratio's denominator. `as_stated` takes `N/A` for a real group."""
     groups = table.compared()
-    if len(groups) < 2 or audit.rows.only_favorable_recorded():
+    if len(groups) < 2 or audit.rows.refusals_lost(table.counts()):
         return []
     fit = comparable(
         np.array([group.favorable for group in groups]),

@@ -4,6 +4,7 @@ Stored audits are read back into these classes, so a field added later needs a d
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, SupportsFloat
 
@@ -149,6 +150,9 @@ class AuditTable(Comparison):
     trend: list[PeriodResult] | None = None
     headline: Headline | None = None
 
+    def counts(self) -> list[tuple[Count, Count]]:
+        return [(group.favorable, group.rows) for group in self.groups]
+
     def compared(self) -> list[GroupResult]:
         """The groups that `min_share` does not set aside."""
         return [group for group in self.groups if not group.below_min_share]
@@ -184,9 +188,12 @@ class RowCounts:
     missing_stratum: int | None = None
     missing_time: int | None = None
 
-    def only_favorable_recorded(self) -> bool:
-        """Whether the empty decisions may be the refusals, which leaves nothing to compare."""
-        return self.favorable == self.analyzed and self.excluded.missing_decision > 0
+    def refusals_lost(self, rates: Iterable[tuple[Count, Count]]) -> bool:
+        """Whether groups with these favorable decisions and rows hold no refusal, though the log
+        may: in rows that lack a decision or a group. Their rates are then equal by construction.
+        """
+        elsewhere = self.excluded.missing_decision > 0 or self.favorable < self.analyzed
+        return elsewhere and all(favorable == rows for favorable, rows in rates)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from fairness.audit.caveats import caveats
 from fairness.audit.cells import read_cells
 from fairness.audit.conclusions import conclude
 from fairness.audit.disparity import audit_tables
+from fairness.audit.left_out import left_out_findings
 from fairness.audit.logs import as_log
 from fairness.audit.options import Names, Options, Period, Values, listed
 from fairness.audit.results import AuditResult
@@ -108,7 +109,8 @@ def audit_decisions(
         max_audit_cells=max_audit_cells,
     )
 
-    reading = read_cells(tally(log.select(options.kinds()), options), options)
+    counts = tally(log.select(options.kinds()), options)
+    reading = read_cells(counts, options)
     tables = audit_tables(reading.cells, reading.rows, options)
     figures = AuditResult(
         rows=reading.rows,
@@ -120,4 +122,5 @@ def audit_decisions(
         tables=tables,
         findings=[],
     )
-    return conclude(replace(figures, findings=list(caveats(reading, figures, options))))
+    doubts = [*caveats(reading, figures, options), *left_out_findings(counts, figures, options)]
+    return conclude(replace(figures, findings=doubts))

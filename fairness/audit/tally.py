@@ -9,6 +9,7 @@ import polars as pl
 from fairness.audit.options import Options, Outcome, Score, is_number
 from fairness.audit.reading import Reader
 from fairness.errors import InputError, quote
+from fairness.groups import UNSTATED_CODES
 from fairness.values import number
 
 # Near this size, rounding leaves Fisher's p good to about three digits.
@@ -107,7 +108,7 @@ def _keys(reader: Reader, options: Options) -> dict[str, pl.Expr]:
 
 
 def _bands(reader: Reader, column: str, options: Options) -> pl.Expr:
-    """The number of cut points at or below each value."""
+    """The number of cut points at or below each value. `UNSTATED_CODES` follow the last band."""
     cuts, unknown = options.bins[column], options.unknown.get(column, [])
     if len(cuts) >= options.max_groups:
         detail = (
@@ -118,7 +119,21 @@ def _bands(reader: Reader, column: str, options: Options) -> pl.Expr:
     values = reader.numbers(column, "bins", missing=unknown)
     codes = pl.Series([number(value) for value in unknown if is_number(value)], dtype=pl.Float64)
     band = pl.sum_horizontal((values >= cut).cast(pl.Int32) for cut in cuts)
-    return pl.when(~values.is_in(codes.implode())).then(band)
+    values = pl.when(~values.is_in(codes.implode())).then(values)
+    for code in _stray_codes(reader, values) if column in options.sensitive else []:
+        apart = len(cuts) + 1 + UNSTATED_CODES.index(code)
+        band = pl.when(values == code).then(apart).otherwise(band)
+    return pl.when(values.is_not_null()).then(band)
+
+
+def _stray_codes(reader: Reader, values: pl.Expr) -> list[int]:
+    """The codes for "no answer" that lie far from all other values, as 8888 does among ages."""
+    plain = pl.when(~values.is_in(list(map(float, UNSTATED_CODES)))).then(values)
+    ends = reader.frame.select(low=plain.min(), high=plain.max())
+    low, high = ends.collect(engine="streaming").row(0)
+    if low is None:
+        return []
+    return [code for code in UNSTATED_CODES if code < 0 <= low or code > max(5 * high, 0)]
 
 
 def _counts(reader: Reader, column: str) -> pl.Expr:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from fairness.audit import wording as say
+from fairness.audit.headline import ratios_to_highest
+from fairness.audit.rates import exact
 from fairness.audit.results import AuditResult, AuditTable, GroupRate, GroupResult
 
 Kind = Literal[
@@ -161,7 +163,7 @@ def grids(audit: AuditResult, table: AuditTable) -> dict[str, Grid]:
     trend = [(period, rate) for period in table.trend or [] for rate in period.groups]
     trend.sort(key=lambda entry: places[tuple(entry[1].group.values())])
     rows = {
-        "Groups": [_with_status(group, table) for group in groups],
+        "Groups": _group_rows(audit, table),
         "Error rates": [
             _plain(group)
             | vars(found)
@@ -199,6 +201,19 @@ def _grid(audit: AuditResult, title: str, rows: list[Row]) -> Grid:
 def _plain(group: GroupResult) -> Row:
     """A row that is not marked for its ratio, which it does not show."""
     return vars(group) | {"below_min_ratio": None}
+
+
+def _group_rows(audit: AuditResult, table: AuditTable) -> list[Row]:
+    """A group may be above the limit against the reference, and below it against another."""
+    rows = {id(group): _with_status(group, table) for group in table.groups}
+    for ratio, group, best in ratios_to_highest(audit, table):
+        if ratio < exact(audit.min_impact_ratio) and not group.below_min_ratio:
+            row, against = rows[id(group)], f"limit against {say.short(say.label(best.group))}"
+            row["status"] = (
+                f"{row['status']}; below {against}" if row["status"] else f"Below {against}"
+            )
+            row["below_min_ratio"] = True
+    return list(rows.values())
 
 
 def _with_status(group: GroupRate, table: AuditTable) -> Row:

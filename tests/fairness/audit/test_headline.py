@@ -199,3 +199,38 @@ def test_not_stated_is_no_default_reference_in_a_fit():
     model = fit(pl.concat([people, unstated]))
     rates = people.group_by("group").agg(rate=(pl.col("repaid") == "yes").mean()).sort("rate")
     assert model.groups.named(model.reference) == {"group": rates["group"][-1]}
+
+
+@pytest.mark.parametrize(("code", "apart"), [(8888, True), (-9, True), (99, False)])
+def test_a_code_for_no_answer_joins_no_band(code, apart):
+    log = [*tallies(50, 100, age=30), *tallies(20, 100, age=70), *tallies(90, 100, age=code)]
+    options = {"sensitive": "age", "bins": {"age": [62]}, **TALLIED}
+    result = audit_decisions(log, **options)
+    assert group(result.tables[0], "62 and over").rows == (100 if apart else 200)
+    assert (codes(result)[0] == "possibly_unknown") == apart
+    for found in [result] * apart + [audit_decisions(log, **options, unknown=code)]:
+        assert lowest(found) == (0.4, "62 and over", "under 62")
+
+
+def test_an_amount_that_only_resembles_a_code_keeps_its_band():
+    log = [row for amount in (300, 9999, 12000) for row in tallies(5, 10, income=amount)]
+    [table] = audit_decisions(log, sensitive="income", bins={"income": [500]}, **TALLIED).tables
+    assert [found.rows for found in table.groups] == [10, 20]
+
+
+@pytest.mark.parametrize("outcome", [None, "withdrawn"])
+@pytest.mark.parametrize(("race", "told"), [("B", "0.40, B against A"), ("C", "0.00, C against A")])
+def test_rows_left_out_of_one_group(outcome, race, told):
+    log = [*tallies(50, 100, race="A"), *tallies(20, 40, race="B")]
+    log.append({"race": race, "outcome": outcome, "n": 60})
+    result = audit_decisions(log, sensitive="race", unfavorable="no", ignore="withdrawn", **TALLIED)
+    assert result.headline.impact_ratio == 1
+    assert told in message(result, "left_out_hides_gap")
+
+
+@pytest.mark.parametrize(("refused", "ratio"), [(0, None), (1, 12 / 13 / (48 / 49))])
+def test_groups_recorded_mostly_for_those_who_were_hired(refused, ratio):
+    result = audit_counts({"A": (48, 48 + refused), "B": (12, 12 + refused), None: (0, 60)})
+    assert (result.headline and result.headline.impact_ratio) == pytest.approx(ratio)
+    assert group(result.tables[0], "B").impact_ratio == pytest.approx(ratio)
+    assert (result.findings[0].code, result.findings[0].severity) == ("unknown_group", "high")
