@@ -1,13 +1,16 @@
-"""Several ways to fit one task, tried on the same folds."""
+"""Several ways to fit one task, each measured just as its own card would measure it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fairness.arrays import Bools
+from fairness.card import Card, Notice, write_card
+from fairness.card.evidence import Evidence
 from fairness.card.held_out import fitting, folds_held_out, hold_out
 from fairness.card.progress import Progress, Stage, unreported
 from fairness.card.results import HeldOutFigures
@@ -15,6 +18,7 @@ from fairness.errors import InputError
 from fairness.options import Options
 from fairness.sample import FOLDS
 from fairness.task import Task, check_fit, prepare, scored_rows
+from fairness.training import Trainer
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,23 @@ class Comparison:
     held_out: HeldOutFigures
     baseline: HeldOutFigures  # the same learner and aim, with no fairness constraint
     accuracy_lost: float
+    # Those of its card. None if the comparison is from a release that did not look for any.
+    warnings: list[Notice] | None = field(default=None, kw_only=True)
 
 
-def check_comparison(frame: pl.DataFrame, task: Task, candidates: Sequence[Options]) -> None:
-    """`check_fit` for every candidate."""
-    for options in candidates:
-        check_fit(frame, _task_of(task, options), options)
+@dataclass(frozen=True)
+class Fit:
+    """A candidate. All have the same rows, but each reads their columns in its own way."""
+
+    frame: pl.DataFrame
+    task: Task
+    options: Options
+
+    @property
+    def sample_key(self) -> str:
+        """Equal for fits that have the same shuffled sample, and so can share their scorers."""
+        own, types = self.options, [self.frame.schema[name] for name in self.task.features]
+        return repr((self.task, types, own.lottery_column, own.directions, own.seed))
 
 
 def compare(
@@ -40,45 +55,66 @@ def compare(
     *,
     progress: Progress = unreported,
 ) -> list[Comparison]:
-    """Return each candidate's held-out figures, in order. The first one's seed sets the folds.
+    """`compare_fits` on one frame. The learner `score` reads its column alone."""
+    fits = [
+        Fit(frame, replace(task, features=(own.score_column,)) if own.score_column else task, own)
+        for own in candidates
+    ]
+    return compare_fits(fits, progress=progress)
 
-    A candidate with the learner `score` reads its `score_column` in place of the task's features.
-    A row that lacks any candidate's score is left out for all.
-    """
-    if not candidates:
+
+def compare_fits(fits: Sequence[Fit], *, progress: Progress = unreported) -> list[Comparison]:
+    """Return each one's figures, in order. A row that lacks any one's score is left out for all."""
+    if not fits:
         raise InputError("invalid_option", "Give at least one candidate to compare.", "candidates")
-    check_comparison(frame, task, candidates)
-    has_score = np.all([scored_rows(frame, options) for options in candidates], axis=0)
-    # Candidates that read the same columns share one encoding, and so their fitted scorers.
-    alike: defaultdict[object, list[int]] = defaultdict(list)
-    for i, options in enumerate(candidates):
-        lottery = options.lottery_column and (options.lottery_column, options.seed)
-        alike[options.score_column, lottery].append(i)
+    alike: defaultdict[str, list[int]] = defaultdict(list)
+    for i, fit in enumerate(fits):
+        check_fit(fit.frame, fit.task, fit.options)
+        alike[fit.sample_key].append(i)
+    has_score = np.all([scored_rows(fit.frame, fit.options) for fit in fits], axis=0)
 
-    results, order = {}, None
+    results: dict[int, Comparison] = {}
     for step, members in enumerate(alike.values()):
-        own = [candidates[i] for i in members]
-        prepared = prepare(frame, _task_of(task, own[0]), own[0], has_score=has_score)
-        order = prepared.sample.random_order(own[0].seed) if order is None else order
-        sample = prepared.sample.take(order)
-        scorers = len({(repr(options.learner), options.method.name) for options in own})
-        fits = folds_held_out(len(sample.known_labels)) * scorers * (FOLDS + 1)
-        stage = Stage(progress, "Comparing", step / len(alike), (step + 1) / len(alike), fits)
-        both = [*own, *(options.unconstrained() for options in own)]
-        trials = hold_out(sample, [fitting(options) for options in both], on_fit=stage.on_fit)
-        for i, trial, baseline in zip(members, trials, trials[len(own) :], strict=False):
-            added_errors = sum(trial.tally.errors) - sum(baseline.tally.errors)
-            lost = added_errors / trial.tally.labelled.sum()
-            results[i] = Comparison(
-                spec=candidates[i].as_spec(),
-                uses_sensitive_at_decision=candidates[i].uses_sensitive_at_decision,
-                reference=prepared.groups.named(sample.reference),
-                held_out=trial.figures(trial.forecast(sample)),
-                baseline=baseline.figures(baseline.forecast(sample)),
-                accuracy_lost=float(lost),
-            )
-    return [results[i] for i in range(len(candidates))]
+        stage = Stage(progress, "Comparing", step / len(alike), (step + 1) / len(alike), FOLDS)
+        own = [fits[i] for i in members]
+        for i, fit, card in zip(members, own, _cards(own, has_score, stage), strict=True):
+            results[i] = _result(fit, card, has_score)
+    return [results[i] for i in range(len(fits))]
 
 
-def _task_of(task: Task, options: Options) -> Task:
-    return task if options.score_column is None else replace(task, features=(options.score_column,))
+def _cards(fits: Sequence[Fit], has_score: Bools, stage: Stage) -> Iterator[Card]:
+    """The cards of fits that have one `sample_key`."""
+    first, candidates = fits[0], [fit.options for fit in fits]
+    prepared = prepare(first.frame, first.task, first.options, has_score=has_score)
+    sample = prepared.sample.shuffled(first.options.seed)
+    prepared = replace(prepared, sample=sample)
+    scorers = len({(repr(options.learner), options.method.name) for options in candidates})
+    stage.expected_fits = (folds_held_out(len(sample.known_labels)) + 1) * scorers * (FOLDS + 1)
+    both = [*candidates, *(options.unconstrained() for options in candidates)]
+    trials = hold_out(sample, [fitting(options) for options in both], on_fit=stage.on_fit)
+    trainer = Trainer(sample, stage.on_fit)
+    for fit, trial, baseline in zip(fits, trials, trials[len(fits) :], strict=False):
+        rule = fit.options.method.fit(trainer, fit.options)
+        scores = rule.scores_of_fitted(sample)
+        evidence = Evidence(fit.options, prepared.groups, sample, rule, scores, trial, baseline)
+        yield write_card(evidence, trainer, fit.frame, fit.task, prepared)[1]
+
+
+def _result(fit: Fit, card: Card, has_score: Bools) -> Comparison:
+    assert card.baseline is not None
+    warnings = card.warnings
+    if for_others := np.count_nonzero(scored_rows(fit.frame, fit.options) & ~has_score):
+        message = (
+            f"{for_others:,} rows lack another candidate's score, and were left out so that all "
+            "are measured on the same rows. This one's own fit would use them, and so differ."
+        )
+        warnings = [Notice("rows_left_out_for_others", message), *warnings]
+    return Comparison(
+        spec=fit.options.as_spec(),
+        uses_sensitive_at_decision=card.uses_sensitive_at_decision,
+        reference=card.reference,
+        held_out=card.held_out,
+        baseline=card.baseline,
+        accuracy_lost=(card.baseline.accuracy or 0.0) - (card.held_out.accuracy or 0.0),
+        warnings=warnings,
+    )

@@ -15,6 +15,7 @@ from fairness.card.evidence import Evidence
 from fairness.card.held_out import hold_out
 from fairness.card.inheritance import inherited
 from fairness.card.results import Card
+from fairness.card.reversals import reversed_features
 from fairness.card.rule_warnings import rule_warnings
 from fairness.card.tally import Tally
 from fairness.categories import categorize
@@ -109,6 +110,7 @@ def recalibrate(
         *blind_spots(evidence, proxies),
         *outcomes_missing(sample, model.groups, judged),
         *rule_warnings(evidence),
+        *reversed_features(evidence),
         *data_warnings.rows_left_out(left_out),
         *unread,
     ]

@@ -30,7 +30,8 @@ CATEGORY_VALUES = 24
 Rescore = Callable[[int, Ints, Column], Floats]
 
 
-def reversed_features(served: Calibration, trainer: Trainer) -> Iterator[Notice]:
+def reversed_features(served: Calibration, trainer: Trainer | None = None) -> Iterator[Notice]:
+    """A blind rule holds the unconstrained model. For any other, it is fitted by `trainer`."""
     options, rule, sample = served.options, served.rule, served.sample
     learner = options.learner
     # A baseline is the unconstrained model, and a caller's own model shows no features.
@@ -38,6 +39,8 @@ def reversed_features(served: Calibration, trainer: Trainer) -> Iterator[Notice]
         return
     if isinstance(rule.scorer, Blend):
         unconstrained = rule.scorer.outcome
+    elif trainer is None:
+        return
     else:
         unreported = replace(trainer, on_fit=lambda: None)
         unconstrained = unreported.fit(learner, seed=options.seed, blind=True).scorer

@@ -46,8 +46,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, ids: Any = None) -> Self:
         """Fit the learner and set the biases. `ids` are read only by a lottery."""
         given = Arguments(X, sensitive_features, ids)
-        problem = Problem.of([self._settings()], given, y, groups=self._needs_groups)
-        (options,) = problem.candidates
+        problem = Problem.of(self._settings(), given, y, groups=self._needs_groups)
+        options = problem.options
         missed: list[Notice] = []
         model = fit_model(problem.frame, problem.task, options, warn=missed.append)
         self._learn(problem, given, model, card=None)
@@ -66,10 +66,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """`fit`, and set `card_`: held-out figures, their intervals, and warnings."""
         given = Arguments(X, sensitive_features, ids)
-        problem = Problem.of([self._settings()], given, y, groups=True)
-        self._learn(
-            problem, given, *fit_with_card(problem.frame, problem.task, *problem.candidates)
-        )
+        problem = Problem.of(self._settings(), given, y, groups=True)
+        self._learn(problem, given, *fit_with_card(problem.frame, problem.task, problem.options))
         return self
 
     def predict(self, X: Any, *, sensitive_features: Any = None, ids: Any = None) -> NDArray[Any]:

@@ -1,6 +1,6 @@
-"""Estimators' parameters and a call's data, as the frame, task and options that a fit takes."""
+"""An estimator's parameters and a call's data, as the frame, task and options that a fit takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -22,7 +22,7 @@ from fairness.task import Task, scored_rows
 # An estimator's own parameters, with its `method`.
 Settings = Mapping[str, Any]
 
-# These say what the data means, so estimators that are compared must agree on them.
+# These say what the data means, and are no options of a fit.
 DATA_PARAMETERS = ("favorable", "sensitive", "reference", "categorical")
 
 
@@ -32,28 +32,26 @@ class Problem:
     classes: Classes
     frame: pl.DataFrame
     task: Task
-    candidates: list[Options]
+    options: Options
 
     @classmethod
-    def of(cls, settings: Sequence[Settings], given: Arguments, y: Any, *, groups: bool) -> Self:
+    def of(cls, settings: Settings, given: Arguments, y: Any, *, groups: bool) -> Self:
         """Unless `groups` are needed, they may be absent."""
-        first = settings[0]
-        classes, labels = Classes.of(y, first["favorable"], rows=given.rows)
+        classes, labels = Classes.of(y, settings["favorable"], rows=given.rows)
         layout = Layout.of(given, _wishes(settings, given))
-        if (groups or first["reference"] is not None) and not layout.sensitive:
+        if (groups or settings["reference"] is not None) and not layout.sensitive:
             raise groups_needed()
-        candidates = [_options(own, layout, given, classes) for own in settings]
-        lottery = any(options.lottery_column for options in candidates)
-        frame = layout.frame(given, groups=bool(layout.sensitive), ids=lottery)
+        options = _options(settings, layout, given, classes)
+        frame = layout.frame(given, groups=bool(layout.sensitive), ids=bool(options.lottery_column))
         layout.refuse_numbers_as_text(frame)
         frame[layout.target] = labels.cast(pl.Int8)
 
-        sensitive, reference = layout.sensitive, first["reference"]
+        sensitive, reference = layout.sensitive, settings["reference"]
         if not sensitive:
             # A task has groups even if its method never reads them. These change no fold.
             sensitive = (f"{layout.target} as a group",)
             frame[sensitive[0]] = frame[layout.target].fill_null(0)
-        lone_input = candidates[0].score_column or layout.keys
+        lone_input = options.score_column or layout.keys
         task = Task(
             layout.target,
             Labels([1], [0]),
@@ -61,13 +59,13 @@ class Problem:
             layout.features or (() if lone_input is None else (lone_input,)),
             None if reference is None else name_group(reference, sensitive),
         )
-        return cls(layout, classes, pl.DataFrame(frame), task, candidates)
+        return cls(layout, classes, pl.DataFrame(frame), task, options)
 
     def left_out(self) -> dict[str, int]:
         """The rows that a fit cannot use, by what they lack."""
         columns = (categorize(self.frame.get_column(name)) for name in self.layout.sensitive)
         no_group = np.any([column.codes == MISSING for column in columns], axis=0)
-        no_score = ~scored_rows(self.frame, self.candidates[0])
+        no_score = ~scored_rows(self.frame, self.options)
         return {"group": int(no_group.sum()), "score": int(no_score.sum())}
 
 
@@ -89,29 +87,23 @@ def _score_column(settings: Settings, given: Arguments) -> object | None:
     return column
 
 
-def _wishes(settings: Sequence[Settings], given: Arguments) -> Wishes:
-    first = settings[0]
-    for name in DATA_PARAMETERS:
-        if any(repr(own[name]) != repr(first[name]) for own in settings):
-            detail = f"Estimators that are compared must have the same `{name}`."
-            raise InputError("invalid_option", detail, name)
-    ids = {own.get("id_column") for own in settings} - {None}
-    if len(ids) > 1:
-        detail = "Estimators that are compared must have the same `id_column`."
-        raise InputError("invalid_option", detail, "id_column")
-    scores = dict.fromkeys(_score_column(own, given) for own in settings)
-    reads_features = any(not _wraps(own) and own.get("learner") != "score" for own in settings)
-    if first["categorical"] is not None and not reads_features:
+def reads_features(settings: Settings) -> bool:
+    return not _wraps(settings) and settings.get("learner") != "score"
+
+
+def _wishes(settings: Settings, given: Arguments) -> Wishes:
+    score = _score_column(settings, given)
+    if settings["categorical"] is not None and not reads_features(settings):
         detail = "`categorical` does not apply to your own classifier or score. Remove it."
         raise InputError("option_not_applicable", detail, "categorical")
-    is_all = isinstance(first["categorical"], str) and first["categorical"] == "all"
+    is_all = isinstance(settings["categorical"], str) and settings["categorical"] == "all"
     return Wishes(
-        sensitive=_as_list(first["sensitive"]),
-        categorical=None if is_all else _as_list(first["categorical"]),
-        id_column=next(iter(ids), None),
-        score_columns=[column for column in scores if column is not None],
-        reads_features=reads_features,
-        wraps=any(map(_wraps, settings)),
+        sensitive=_as_list(settings["sensitive"]),
+        categorical=None if is_all else _as_list(settings["categorical"]),
+        id_column=settings.get("id_column"),
+        score_columns=[] if score is None else [score],
+        reads_features=reads_features(settings),
+        wraps=_wraps(settings),
     )
 
 

@@ -4,6 +4,7 @@ Such a classifier reads X as the caller gave it, so a model's only feature is a 
 Folds, held-out figures, seats and recalibration then work as they do for every other learner.
 """
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -11,10 +12,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from fairness.arrays import Floats, Ints, Plain
+from fairness.convergence import report_unconverged
 from fairness.encoding import Matrix
 from fairness.errors import InputError, listing, quote
 from fairness.learners.base import Learner
@@ -125,7 +128,7 @@ class Classifier(Learner):
                 detail = "A fold was left with one class. Give more rows of the rarer one."
                 raise InputError("one_label", detail, "y")
             X, y = self.source.take(sample.matrix), self.classes.written(sample.labels)
-            fitted = _seeded(clone(fitted), seed).fit(X, y)
+            fitted = _fit(_seeded(clone(fitted), seed), X, y)
         else:
             check_is_fitted(fitted)
         scorer = ClassifierScorer(
@@ -133,6 +136,18 @@ class Classifier(Learner):
         )
         head = sample.take(slice(self.AVERAGED_ROWS))
         return replace(scorer, average=float(scorer.scores(head.matrix, head.groups).mean()))
+
+
+def _fit(classifier: Any, X: Any, y: Any) -> Any:
+    """Its warnings go on to the caller, and one that it did not converge goes on the card too."""
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", ConvergenceWarning)
+        fitted = classifier.fit(X, y)
+    for each in raised:
+        if issubclass(each.category, ConvergenceWarning):
+            report_unconverged("your classifier's weights")
+        warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+    return fitted
 
 
 def _seeded(classifier: Any, seed: int) -> Any:

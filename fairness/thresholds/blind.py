@@ -19,6 +19,7 @@ from fairness.thresholds.windows import binding_misses, excess_gap
 
 # The step from denial to approval is smoothed over these widths of probability, in turn.
 WIDTHS = (0.1, 0.03, 0.01)
+MAX_STEPS = 40  # at each width
 # Keeps a group that the features cannot tell apart from pulling its threshold without end.
 RIDGE = 0.02
 # Multiples of the smoothed solution to try on the hard decisions, nearest first.
@@ -58,7 +59,12 @@ class BlindProblem:
         unknowns = np.array([*np.zeros(len(self.shares)), cut, np.mean(self.outcome >= cut)])
         for width in WIDTHS:
             found = least_squares(
-                self._residuals, unknowns, self._jacobian, args=(width,), max_nfev=40, ftol=1e-4
+                self._residuals,
+                unknowns,
+                self._jacobian,
+                args=(width,),
+                max_nfev=MAX_STEPS,
+                ftol=1e-4,
             )
             unknowns = found.x
         if not found.success:

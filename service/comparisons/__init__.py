@@ -1,1 +1,1 @@
-"""What each method and tolerance costs in accuracy, measured on the same folds."""
+"""What each method and tolerance costs in accuracy, measured on the same rows."""

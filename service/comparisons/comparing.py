@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from fairness.comparison import compare
+from fairness.comparison import Fit, compare_fits
 from fairness.errors import InputError
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
@@ -17,12 +17,14 @@ from service.jobs.schemas import Job
 from service.models.planning import FEATURE_FIELDS, Plan, plan_fit
 from service.models.schemas import FitOptions, Method, TrainingData
 from service.paging import Page, Paging, paginate
+from service.schemas import as_list
 from service.settings import Settings
 from service.storage.records import ComparisonRecord
 from service.storage.store import Store, require
 from service.tables import Table
 
 _TOLERANCES = (0.0, 0.02, 0.05, 0.1)
+_TAUS = (0.55, 0.6, 0.7)
 
 
 def submit_comparison(store: Store, request: ComparisonRequest, actor: str) -> Job:
@@ -37,12 +39,11 @@ def run_comparison(attempt: Attempt) -> None:
     request = ComparisonRequest.model_validate(job.request)
     dataset, table = open_dataset(store, request.dataset_id)
     bodies, plans = zip(*_plans(table, request, store.settings), strict=True)
-    # A `score` candidate reads just its own column; the others share their features.
-    task = next((plan for plan in plans if not plan.options.score_column), plans[0]).task
-    frame = table.select({name: kind for plan in plans for name, kind in plan.kinds.items()})
-    found = compare(
-        frame.collect(), task, [plan.options for plan in plans], progress=attempt.report
-    )
+    # Plans that read the same columns in the same way share one frame.
+    readings = {repr(plan.kinds): plan for plan in plans}
+    frames = {reading: plan.frame() for reading, plan in readings.items()}
+    fits = [Fit(frames[repr(plan.kinds)], plan.task, plan.options) for plan in plans]
+    found, task = compare_fits(fits, progress=attempt.report), plans[0].task
     result = ComparisonResult(
         dataset=dataset.reference(),
         target=task.target,
@@ -73,25 +74,38 @@ def _plans(
     """Each candidate's own fit request, and its plan."""
     shared = request.model_dump(include=set(TrainingData.model_fields), exclude_none=True)
     plans = []
-    for candidate in request.candidates or _candidates(request, settings):
-        unused = FEATURE_FIELDS if candidate.score_column else ()
+    candidates = request.candidates or _candidates(request, settings)
+    if request.directions and all(own.score_column for own in candidates):
+        raise _applies_to_none("directions")
+    for own in candidates:
+        unused = (*FEATURE_FIELDS, "directions") if own.score_column else ()
         data = {field: value for field, value in shared.items() if field not in unused}
+        common = request.model_dump(include={"selection_rate", "directions"} - set(unused))
+        candidate = FitOptions(**common | own.model_dump(exclude_none=True))
         plan = plan_fit(table, TrainingData(**data), candidate, settings)
         plans.append((data | candidate.model_dump(exclude_none=True), plan))
     return plans
 
 
 def _candidates(request: ComparisonRequest, settings: Settings) -> list[FitOptions]:
-    """Every method, once for each tolerance if it takes one."""
+    """Every method, once for each tolerance or tau if it takes one."""
     aware: list[Method] = ["thresholds"] if settings.allow_group_aware else []
     candidates = []
     for method in request.methods or ("baseline", *aware, "group_blind"):
         learner = request.learner if len(METHODS[method].learners or LEARNERS) > 1 else None
-        spec = resolve_options({"method": method, "learner": learner}).as_spec()
-        tolerances = (request.tolerances or _TOLERANCES) if "tolerance" in spec else (None,)
-        candidates += [FitOptions(method=method, learner=learner, tolerance=t) for t in tolerances]
-    for field, option in (("tolerances", "tolerance"), ("learner", "learner")):
-        if getattr(request, field) and all(getattr(c, option) is None for c in candidates):
-            detail = f"`{field}` applies to none of these methods. Leave it out."
-            raise InputError("option_not_applicable", detail, field)
+        variants: list[dict[str, Any]] = [{}]
+        if method == "reject_option":
+            variants = [{"tau": tau} for tau in as_list(request.tau) or _TAUS]
+        elif "tolerance" in resolve_options({"method": method, "learner": learner}).applicable:
+            variants = [{"tolerance": gap} for gap in request.tolerances or _TOLERANCES]
+        candidates += [FitOptions(method=method, learner=learner, **each) for each in variants]
+    for field, option in (("tolerances", "tolerance"), ("tau", "tau"), ("learner", "learner")):
+        unused = all(getattr(each, option) is None for each in candidates)
+        if unused and getattr(request, field) is not None:
+            raise _applies_to_none(field)
     return candidates
+
+
+def _applies_to_none(field: str) -> InputError:
+    detail = f"`{field}` applies to none of these candidates. Leave it out."
+    return InputError("option_not_applicable", detail, field)

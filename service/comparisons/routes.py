@@ -13,7 +13,7 @@ router = api_router("Comparisons")
 async def post_comparison(
     body: ComparisonRequest, store: CurrentStore, actor: Actor, submit: Submitter
 ) -> Job:
-    """Queue a job that measures several methods and tolerances on the same folds."""
+    """Queue a job that measures several methods and tolerances on the same rows."""
     return await submit(comparing.submit_comparison, store, body, actor)
 
 

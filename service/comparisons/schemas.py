@@ -1,11 +1,11 @@
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, StrictFloat, model_validator
 
 from fairness import comparison
 from service.datasets.schemas import DatasetReference
-from service.models.schemas import FitOptions, Learner, Method, TrainingData
+from service.models.schemas import Directions, FitOptions, Learner, Method, TrainingData
 from service.schemas import Created, example
 
 
@@ -25,16 +25,30 @@ class ComparisonRequest(TrainingData):
     tolerances: Annotated[list[StrictFloat], Field(min_length=1, max_length=12)] | None = Field(
         default=None, description="For each method that takes one. Default 0, 0.02, 0.05 and 0.1."
     )
+    tau: StrictFloat | Annotated[list[StrictFloat], Field(min_length=1, max_length=12)] | None = (
+        Field(
+            default=None,
+            description="One or several, for `reject_option`. Default 0.55, 0.6 and 0.7.",
+        )
+    )
     learner: Learner | None = Field(default=None, description="For each method with a choice.")
     candidates: Annotated[list[FitOptions], Field(min_length=1, max_length=30)] | None = Field(
-        default=None, description="In place of the three above: each candidate's fit options."
+        default=None, description="In place of the four above: each candidate's fit options."
+    )
+    selection_rate: StrictFloat | Literal["observed"] | None = Field(
+        default=None, description="For every candidate that has none of its own."
+    )
+    directions: Directions | None = Field(
+        default=None, description="For every candidate that learns, and has none of its own."
     )
 
     @model_validator(mode="after")
     def _one_way_to_name_candidates(self) -> Self:
-        if self.candidates and (self.methods or self.tolerances or self.learner):
+        if self.candidates and (
+            self.methods or self.tolerances or self.tau is not None or self.learner
+        ):
             raise ValueError(
-                "Give `candidates`, or `methods`, `tolerances` and `learner`; not both"
+                "Give `candidates`, or `methods`, `tolerances`, `tau` and `learner`; not both"
             )
         return self
 

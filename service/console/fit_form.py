@@ -103,7 +103,10 @@ class FitForm:
         values = {
             "methods": form.texts("methods"),
             "tolerances": form.numbers("tolerances"),
+            "tau": form.numbers("tau"),
             "learner": form.text("learner"),
+            "selection_rate": form.number("selection_rate", or_word="observed"),
+            "directions": self._directions(),
         }
         return validated(ComparisonRequest, data | given(values))
 

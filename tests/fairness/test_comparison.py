@@ -1,10 +1,13 @@
+import polars as pl
 import pytest
 
 from fairness.comparison import compare
 from fairness.errors import InputError
 from fairness.learners.logistic import Logistic
 from fairness.options import resolve_options
-from tests.support.applicants import applicants, fit_card, given, task_for
+from fairness.outcomes import Labels
+from fairness.task import Task
+from tests.support.applicants import applicants, codes, fit_card, given, task_for
 
 FRAME = applicants(2000)
 
@@ -23,14 +26,26 @@ def test_a_tighter_tolerance_costs_more_accuracy():
     assert loose.held_out.cvs_interval[0] < 0.15 < loose.held_out.cvs_interval[1]
 
 
-def test_the_figures_are_those_of_the_card():
-    _, result = compared({}, {"method": "group_blind"})
-    _, card = fit_card(FRAME, {"method": "group_blind"})
-    assert (result.held_out.accuracy, result.held_out.cvs) == (
-        card.held_out.accuracy,
-        card.held_out.cvs,
-    )
-    assert result.baseline == card.baseline
+def test_each_candidate_equals_its_own_card_whatever_the_others_are():
+    candidates = [
+        given("band"),
+        {"method": "group_blind"},
+        {"method": "reject_option", "tau": 0.8, "seed": 4},
+        {"directions": {"debt": "lower", "job": ["cook", "driver", "nurse", "clerk"]}},
+    ]
+    for options, result in zip(candidates, compared(*candidates), strict=True):
+        _, card = fit_card(FRAME, options)
+        assert (result.held_out, result.baseline) == (card.held_out, card.baseline)
+        assert result.warnings == card.warnings
+
+
+def test_candidates_that_approve_nearly_everyone_say_so(reference_data):
+    frame = pl.read_csv(reference_data / "law_school.csv")
+    task = Task("pass_bar", Labels([1]), ("race",), tuple(frame.drop("race", "pass_bar").columns))
+    methods = ("baseline", "thresholds", "group_blind")
+    for result in compare(frame, task, [resolve_options({"method": name}) for name in methods]):
+        assert result.held_out.selection_rate > 0.95
+        assert "trivial_rule" in codes(result)
 
 
 def test_candidates_that_differ_only_in_their_cuts_share_their_scorers():
@@ -42,14 +57,15 @@ def test_candidates_that_differ_only_in_their_cuts_share_their_scorers():
             return super().fit(sample, seed=seed)
 
     compared(*({"learner": Counted(), "tolerance": each} for each in (0, 0.05, 0.1)))
-    # In each of five folds: five fold scorers, and one baseline.
-    assert len(fits) == 5 * (5 + 1)
+    # In each of five folds and on all rows: five fold scorers, and one baseline.
+    assert len(fits) == (5 + 1) * (5 + 1)
 
 
 def test_a_given_score_and_a_lottery_are_tried_on_the_same_rows():
     results = compared({}, given("debt"), given("band", ties="lottery", id_column="id"))
     assert {result.held_out.rows for result in results} == {FRAME["debt"].count()}
     assert results[1].held_out.accuracy < results[2].held_out.accuracy
+    assert ["rows_left_out_for_others" in codes(each) for each in results] == [True, False, True]
 
 
 def test_no_candidates_are_refused():

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 import fairness
@@ -132,7 +133,7 @@ def test_the_public_names_are_listed_before_they_are_loaded():
     assert {"ThresholdClassifier", "cvs"} <= set(dir(fairness))
 
 
-def test_a_comparison_tries_every_kind_of_learner_on_the_same_folds(data):
+def test_a_comparison_tries_every_kind_of_learner_on_the_same_rows(data):
     X = data.frame.select("income", "rating")
     estimators = [
         ThresholdClassifier(),
@@ -148,3 +149,23 @@ def test_a_comparison_tries_every_kind_of_learner_on_the_same_folds(data):
     assert not hasattr(estimators[0], "biases_")
     with pytest.raises(InputError, match="the same `favorable`"):
         compare_estimators([estimators[0], ThresholdClassifier(favorable=0)], X, data.y, **data.s)
+
+
+def test_a_compared_estimator_equals_its_own_card(data):
+    X = data.frame.select("income", "band")
+    estimators = [
+        fairness.BaselineClassifier(categorical=["band"], directions={0: "higher"}),
+        ThresholdClassifier("score", score_column="band"),
+    ]
+    results = compare_estimators(estimators, X, data.y, **data.s)
+    for estimator, result in zip(estimators, results, strict=True):
+        card = estimator.fit_with_card(X, data.y, **data.s).card_
+        assert (result.held_out, result.warnings) == (card.held_out, card.warnings)
+    assert results[0].spec["directions"] == {"income": "higher"}
+
+
+def test_a_classifier_that_does_not_converge_is_on_the_card(data):
+    estimator = ThresholdClassifier(LogisticRegression(max_iter=1))
+    with pytest.warns(ConvergenceWarning):
+        estimator.fit_with_card(data.frame.select("income", "rating"), data.y, **data.s)
+    assert "not_converged" in {notice.code for notice in estimator.card_.warnings}

@@ -29,10 +29,12 @@ def test_fit_promote_list_and_delete(evenhand, api, name, file):
     options = (
         *("--dataset-id", card["dataset"]["id"], "--reference", "sex=Female", "--json"),
         *("--learner", "boosting", "--trees", 5, "--monotone", "debt_ratio=-1"),
+        *("--directions", "income=higher", "--directions", 'housing=rent, "own, in part", own'),
         *("--false-approval-cost", 5, "--false-denial-cost", 1, "--exclude", "purpose"),
     )
     spec = json.loads(evenhand("fit", "--name", name, *FIT, *options).stdout)["spec"]
     assert spec["learner_options"]["monotone"] == {"debt_ratio": -1}
+    assert spec["directions"] == {"income": "higher", "housing": ["rent", "own, in part", "own"]}
     assert spec["objective"] == {"false_approval_cost": 5, "false_denial_cost": 1}
     assert (spec["reference"], "purpose" in spec["features"]) == ({"sex": "Female"}, False)
 

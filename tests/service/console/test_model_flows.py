@@ -3,6 +3,7 @@
 import io
 
 import polars as pl
+import pytest
 from playwright.sync_api import expect
 
 from service.demo.population import loan_applications
@@ -93,15 +94,21 @@ def test_a_compared_point_becomes_a_model_that_decides_and_fills_seats(person, a
     describe_task(person, loans)
     person.unfold("Methods and gaps")
     person.tick("methods", "baseline", "thresholds")
-    person.fill({"Gaps allowed": "0, 10%"})
+    person.fill({"Gaps allowed": "0, 10%", "Share to approve": "40%"})
+    person.unfold("What may only help")
+    person.fill({"Direction of income": "higher", "Direction of housing": "order"})
+    person.fill({"Place of rent in housing": "1", "Place of own in housing": "2"})
     person.press("Compare")
     expect(person.page.locator(".plot .mark")).to_have_count(3)
+    shares = person.page.locator("tbody tr td:nth-of-type(2)").all_inner_texts()
+    assert [float(share.strip("%")) for share in shares] == pytest.approx([40] * 3, abs=3)
     person.tick("candidate", 2)
     person.fill({"Model name": name})
     person.press("Fit the chosen one")
     person.sees("Version 1, live")
     spec = ok(api.get(f"/v1/models/{name}"))["spec"]
     assert (spec["method"], spec["tolerance"]) == ("thresholds", 0.1)
+    assert spec["directions"] == {"income": "higher", "housing": ["rent", "own"]}
 
     applicants = loan_applications(200, seed=7).drop("approved")
     unknown_group = applicants.tail(1).with_columns(applicant_id=pl.lit("X"), sex=pl.lit("?"))
