@@ -23,8 +23,8 @@ REVERSED_SHARE = 0.01
 MOVED_ROWS = 1000
 # A number with more values than this is tried at as many quantiles, both ends included.
 NUMBER_VALUES = 7
-# A category is tried at this many of its commonest values.
-CATEGORY_VALUES = 24
+# Trees are slow to ask, so they are tried at only this many of a category's commonest values.
+TREE_CATEGORIES = 24
 
 # A feature's position, some rows, and a new value for each -> those rows' new scores.
 Rescore = Callable[[int, Ints, Column], Floats]
@@ -72,11 +72,11 @@ def _count_reversals(
     liked = unconstrained.scores(matrix, blind)
     like = _rescoring(unconstrained, matrix, blind)
     score = _rescoring(rule.scorer, matrix, rule.visible(declined.groups))
-    counts = {}
+    counts, categories = {}, None if isinstance(unconstrained, Additive) else TREE_CATEGORIES
     for i, feature in enumerate(matrix.features):
         # An empty cell is neither better nor worse than a value, so it is not moved.
         movers = np.flatnonzero(_has_value(feature, matrix.columns[i]))
-        tried = _values_to_try(feature, everyone.columns[i])
+        tried = _values_to_try(feature, everyone.columns[i], categories)
         rows, values = np.repeat(movers, len(tried)), np.tile(tried, len(movers))
         # The margin keeps rounding from making a value worse than itself.
         worse = like(i, rows, values) < liked[rows] - 1e-9
@@ -91,11 +91,11 @@ def _has_value(feature: Feature, column: Column) -> Column:
     return ~np.isnan(column) if feature.is_number else column >= FIRST_CODE
 
 
-def _values_to_try(feature: Feature, column: Column) -> Column:
+def _values_to_try(feature: Feature, column: Column, categories: int | None) -> Column:
     present = column[_has_value(feature, column)]
     values, counts = np.unique(present, return_counts=True)
     if not feature.is_number:
-        return values[np.argsort(-counts, kind="stable")[:CATEGORY_VALUES]]
+        return values[np.argsort(-counts, kind="stable")[:categories]]
     if len(values) <= NUMBER_VALUES:
         return values
     return np.unique(np.quantile(present, np.linspace(0, 1, NUMBER_VALUES), method="nearest"))

@@ -11,6 +11,7 @@ from fairness.card.goal_warnings import goal_warnings
 from fairness.card.tally import Tally, shares
 from fairness.errors import listing
 from fairness.groups import describe
+from fairness.options import Options
 from fairness.scorers.blend import Blend
 from fairness.serving.results import Notice
 from fairness.thresholds.search import MIN_CUT_ROWS, TRIVIAL_SHARE, has_own_cut
@@ -29,7 +30,10 @@ VISIBLE = 0.005
 
 def rule_warnings(evidence: Evidence) -> Iterator[Notice]:
     yield from _trivial(evidence)
-    yield from _less_fair(evidence)
+    if evidence.baseline is not None:
+        yield from less_fair(
+            evidence.trial.tally, evidence.baseline.tally, evidence.options, "held-out"
+        )
     missed = list(goal_warnings(evidence))
     yield from missed
     if not any(notice.code in ("tie_gap", "gap_remains") for notice in missed):
@@ -78,11 +82,9 @@ def _trivial(evidence: Evidence) -> Iterator[Notice]:
         yield Notice("trivial_rule", message)
 
 
-def _less_fair(evidence: Evidence) -> Iterator[Notice]:
-    if evidence.baseline is None:
-        return
-    tallies = (evidence.trial.tally, evidence.baseline.tally)
-    opportunity = evidence.options.goal.equal_opportunity
+def less_fair(rule: Tally, baseline: Tally, options: Options, rows: str) -> Iterator[Notice]:
+    """Both tallies are of the same `rows`: the held-out or the training ones."""
+    tallies, opportunity = (rule, baseline), options.goal.equal_opportunity
     # A tiny group can set both rules' extremes, and so hide what happens between the others.
     for least_rows in (1, SMALL_GROUP_ROWS):
         own, before = (_disparities(each, least_rows, opportunity=opportunity) for each in tallies)
@@ -93,10 +95,10 @@ def _less_fair(evidence: Evidence) -> Iterator[Notice]:
         ]
         if worse:
             among = f" among groups of {least_rows} rows or more" if least_rows > 1 else ""
-            lower_tau = "a lower `tau`, " if evidence.options.tau else ""
+            lower_tau = "a lower `tau`, " if options.tau else ""
             yield Notice(
                 "less_fair_than_baseline",
-                f"On held-out rows, this rule is less fair{among} than the same learner with no "
+                f"On {rows} rows, this rule is less fair{among} than the same learner with no "
                 f"constraint: {', and '.join(worse)}. Consider {lower_tau}another method, or no "
                 "constraint.",
             )

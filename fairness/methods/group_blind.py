@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from fairness.arrays import Floats, Ints
 from fairness.convergence import watch_solvers
-from fairness.encoding import Matrix
+from fairness.encoding import Feature, Matrix
 from fairness.errors import InputError, quote
 from fairness.learners.base import Learner
 from fairness.methods.base import Method, parity_defaults
@@ -84,11 +84,12 @@ def balanced_groups(sample: Sample) -> Ints:
 
 def _undirected(matrix: Matrix, monotone: Collection[str]) -> Matrix:
     """Blank the columns that have a direction. A correction that read one could undo it."""
-    columns = (
-        np.zeros_like(column) if each.direction or each.name in monotone else column
-        for each, column in zip(matrix.features, matrix.columns, strict=True)
-    )
-    return Matrix(matrix.features, tuple(columns))
+    features, columns = list(matrix.features), list(matrix.columns)
+    for i, feature in enumerate(features):
+        if feature.direction or feature.name in monotone:
+            # As a number, even a category: a constant code would take a share of the intercept.
+            features[i], columns[i] = Feature(feature.name, is_number=True), np.zeros(len(matrix))
+    return Matrix(tuple(features), tuple(columns))
 
 
 def _balance(blend: Blend, part_scores: Sequence[Floats], sample: Sample, goal: Goal) -> Rule:

@@ -15,7 +15,7 @@ from fairness.options import resolve_options
 from fairness.outcomes import Labels
 from fairness.recalibration import recalibrate
 from fairness.task import Task
-from tests.support.applicants import QUICK_TREES, applicants, codes, fit
+from tests.support.applicants import QUICK_TREES, applicants, codes, fit, fit_card
 
 FRAME = applicants(800)
 # Clerks repay best and debt harms, so the data pulls against these two.
@@ -59,6 +59,19 @@ def test_an_order_that_the_data_agrees_with_is_learned(learner):
     model = fit(frame, learner | {"directions": {"job": order}}, features=("job",))
     steps = np.diff(scores_along(model, "job", order[:4]), axis=0)
     assert steps.min() > 0
+
+
+@pytest.mark.parametrize("learner", [{}, QUICK_TREES], ids=str)
+def test_a_blind_rule_serves_the_scores_that_its_card_describes(learner):
+    options = {"method": "group_blind", "directions": {"debt": "lower", "job": JOBS[::-1]}}
+    model, card = fit_card(FRAME, options | learner)
+    scores = model.decide_frame(FRAME.filter(group="a"))["score"]
+    assert card.groups[0].score_quantiles[10] == pytest.approx(scores.median(), abs=1e-12)
+
+
+def test_directions_that_leave_no_way_to_parity_leave_a_warning():
+    options = {"method": "group_blind", "directions": {"income": "higher"}}
+    assert "gap_remains" in codes(fit_card(FRAME, options, features=("income",))[1])
 
 
 def test_a_value_seen_only_without_an_outcome_keeps_its_place():

@@ -1,11 +1,10 @@
-from types import SimpleNamespace
-
 import numpy as np
 import polars as pl
 import pytest
 
+from fairness import RejectOptionClassifier
 from fairness.card import fit_with_card
-from fairness.card.rule_warnings import _less_fair
+from fairness.card.rule_warnings import less_fair
 from fairness.card.tally import Tally
 from fairness.comparison import compare
 from fairness.options import resolve_options
@@ -25,6 +24,10 @@ def test_a_rule_that_overshoots_is_less_fair_than_its_baseline(reference_data):
     assert ratios == pytest.approx((0.72, 0.93), abs=0.01)
     assert card.warnings[0].code == "less_fair_than_baseline"
     assert "{:.3f}, against {:.3f}".format(*ratios) in card.warnings[0].message
+    with pytest.warns(UserWarning, match="less fair"):
+        RejectOptionClassifier(tau=0.7, sensitive="sex").fit(
+            frame.drop(task.target), frame[task.target]
+        )
 
 
 @pytest.mark.parametrize(
@@ -39,12 +42,8 @@ def test_a_rule_that_overshoots_is_less_fair_than_its_baseline(reference_data):
     ],
 )
 def test_less_fair_by_any_measure(rows, rule, baseline, words):
-    def trial(approved):
-        return SimpleNamespace(tally=Tally(*np.array([rows, approved, *[rows] * 4])))
-
-    options = resolve_options({})
-    evidence = SimpleNamespace(options=options, trial=trial(rule), baseline=trial(baseline))
-    messages = [notice.message for notice in _less_fair(evidence)]
+    tallies = (Tally(*np.array([rows, approved, *[rows] * 4])) for approved in (rule, baseline))
+    messages = [notice.message for notice in less_fair(*tallies, resolve_options({}), "held-out")]
     assert [words in message for message in messages] == ([True] if words else [])
 
 

@@ -119,7 +119,8 @@ def test_a_compared_point_becomes_a_model_that_decides_and_fills_seats(person, a
     person.press("Decide")
     person.sees("No decision was made for 1 row")
     decided = pl.read_csv(io.BytesIO(person.download("Download CSV")))
-    assert (decided.height, decided["reason_1"].count()) == (201, 200)
+    assert (decided.height, decided["favorable"].count()) == (201, 200)
+    assert decided.filter(favorable=False)["reason_1"].is_not_null().all()
     expect(person.stat("Favorable").first).to_have_text(str(decided["favorable"].sum()))
 
     person.open(f"/models/{name}/seats/new")
