@@ -155,7 +155,7 @@ def _too_small(table: AuditTable, pairs: list[_Pair]) -> Iterator[Finding]:
             code="too_small_to_tell",
             severity="medium",
             message=f"By {say.columns(table.sensitive)}, there are too few rows to tell whether "
-            f"a gap is real for: {named}. Audit a longer period to settle it.",
+            f"a gap to the reference is real for: {named}. Audit a longer period to settle it.",
             groups=[group.group for group in small],
         )
 
