@@ -43,6 +43,7 @@ class Feature:
     high: float = LARGEST_NUMBER
     # The numbers that are like those of training, the usual ones first. None if that is not known.
     spans: tuple[Span, ...] | None = None
+    whole: bool = False  # training's numbers all were
     never_empty: bool = False  # in training
     # If it was never empty: the mean or the commonest code, which trees read for an empty cell.
     stand_in: float | None = None
@@ -65,6 +66,9 @@ class Feature:
         familiar = np.full(np.shape(numbers), self.spans is None)
         for least, most in self.spans or ():
             familiar |= (least <= numbers) & (numbers <= most)
+        if self.whole:
+            # 35.5 is as good an age as 35, but 0.35 is a share where a count or a flag belongs.
+            familiar &= (numbers == 0) | (abs(numbers) >= 1)
         return familiar
 
     @property
@@ -191,16 +195,19 @@ def _number_feature(name: str, numbers: Floats) -> Feature:
     held = np.clip(present, low, high)
     # Outliers get spans of their own: an age coded 8888 must not vouch for one of 4000.
     parts = (present[held == present], present[present < low], present[present > high])
-    never_empty = len(present) == len(numbers) > 0
+    never_empty, size = len(present) == len(numbers) > 0, usual_size(present)
     return Feature(
         name,
         is_number=True,
         low=low,
         high=high,
-        spans=tuple(span_around(float(part[0]), float(part[-1])) for part in parts if len(part)),
+        spans=tuple(
+            span_around(float(part[0]), float(part[-1]), size) for part in parts if len(part)
+        ),
+        whole=bool((present == present.round()).all()),
         never_empty=never_empty,
         stand_in=float(held.mean()) if never_empty else None,
-        size=usual_size(present),
+        size=size,
     )
 
 
@@ -209,13 +216,22 @@ def usual_size(numbers: Floats) -> float:
     return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0
 
 
-def span_around(least: float, most: float) -> Span:
-    """The range with a margin, which does not reach a sign that the range lacks."""
+def span_around(least: float, most: float, size: float) -> Span:
+    """The range with a margin, which does not reach a sign that the range lacks.
+
+    Nor does it near 0 unless the range does: 52 is no income where the least was 12,000.
+    """
     margin = SPAN_MARGIN * (most - least)
-    return (
-        max(least - margin, 0.0 if least >= 0 else -LARGEST_NUMBER),
-        min(most + margin, 0.0 if most <= 0 else LARGEST_NUMBER),
-    )
+
+    def floor(end: float) -> float:
+        if end < 0:
+            return -LARGEST_NUMBER
+        if end > size / 10:
+            return end / 2
+        # Only an amount this large can be sent in thousands by mistake.
+        return end / 20 if end >= 100 else 0.0
+
+    return max(least - margin, floor(least)), min(most + margin, 0.0 - floor(-most))
 
 
 def _outlier_bounds(present: Floats) -> Span:

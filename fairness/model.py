@@ -10,7 +10,7 @@ import polars as pl
 
 from fairness import bins, scorers
 from fairness.arrays import Floats, Ints, Plain, split_by
-from fairness.encoding import Column, Feature, Matrix, usual_size
+from fairness.encoding import Column, Feature, Matrix
 from fairness.groups import Groups
 from fairness.options import Options, resolve_options
 from fairness.outcomes import Labels
@@ -217,7 +217,7 @@ class Model:
             features = tuple(Feature(**feature) for feature in plain["features"])
             scorer = scorers.from_plain(plain["scorer"])
             if "spans" not in plain["features"][0]:
-                features = scorer.recall(tuple(map(_with_rough_span, features, plain["probes"])))
+                features = scorer.recall(_with_rough_spans(Matrix(features, plain["probes"])))
             model = cls(
                 options=resolve_options(plain["options"]),
                 target=plain["target"],
@@ -262,10 +262,20 @@ def _probes(matrix: Matrix) -> Matrix:
     return Matrix(matrix.features, tuple(columns))
 
 
-def _with_rough_span(feature: Feature, probes: Column) -> Feature:
-    """The first release kept no range, but drew its probes with training's mean and spread."""
-    if not feature.is_number:
-        return feature
-    center, reach = float(np.nanmean(probes)), _FAR_DEVIATIONS * float(np.nanstd(probes))
-    reach += 1e-9 * abs(center)  # a constant's mean can be off in the last bit
-    return replace(feature, size=usual_size(probes), spans=((center - reach, center + reach),))
+def _with_rough_spans(probes: Matrix) -> tuple[Feature, ...]:
+    """The first release kept no ranges, but its probes give away training's mean and spread."""
+    features = list(probes.features)
+    draws = _probes(Matrix(probes.features, (np.array([-1.0, 1.0]),) * len(features))).columns
+    for i, feature in enumerate(features):
+        if not feature.is_number:
+            continue
+        numbers = probes.columns[i][1:]
+        spread, mean = np.polyfit(draws[i][1:], numbers, 1).tolist()
+        if not np.allclose(mean + spread * draws[i][1:], numbers):
+            continue  # this NumPy draws other numbers
+        reach = _FAR_DEVIATIONS * abs(spread) + 1e-9 * abs(mean)
+        # A column that lies well above 0 seldom passes it.
+        least = min(0.0, mean - 3 * spread) if mean > 1.5 * spread else -np.inf
+        span = (max(mean - reach, least), mean + reach)
+        features[i] = replace(feature, size=abs(mean), spans=(span,))
+    return tuple(features)

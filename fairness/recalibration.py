@@ -1,6 +1,6 @@
 """New biases for a model's scorer, set on recent applicants."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +37,8 @@ from fairness.values import identity
 
 # A row with one of these faults is left out, as in a fit. Any other fault is refused.
 _SKIPPED = ("missing_group", "unknown_group", "missing_score")
+# So few rows with an input warning cannot move a cut far.
+_STRAY_SHARE = 0.01
 _CHANGEABLE = ("selection_rate", "tolerance", "min_impact_ratio")
 
 
@@ -71,6 +73,7 @@ def recalibrate(
     *,
     earlier: Card | None = None,
     overlap: Overlap | None = None,
+    units: Mapping[str, str] | None = None,
 ) -> tuple[Model, Card]:
     """Restore parity on the rows of `frame`, at the model's own selection rate.
 
@@ -82,7 +85,7 @@ def recalibrate(
     if not options.learner.learns:
         overlap = Overlap(np.zeros(frame.height, dtype=bool))
     outcomes, unread = _outcomes(model, frame)
-    sample, usable, left_out, unknown = _read(model, frame, outcomes)
+    sample, usable, left_out, unknown, unfamiliar = _read(model, frame, outcomes, units)
     _check_groups(model, sample, left_out, unknown)
     order = sample.random_order(options.seed)
     sample = sample.take(order)
@@ -106,6 +109,7 @@ def recalibrate(
     warnings = [
         *trained_rows(unseen, None if overlap is None else overlap.doubtful),
         *unknown,
+        *unfamiliar,
         *gap_with_rows_left_out(evidence, renewed, frame),
         *blind_spots(evidence, proxies),
         *outcomes_missing(sample, model.groups, judged),
@@ -127,9 +131,9 @@ def recalibrate(
 
 
 def _read(
-    model: Model, frame: pl.DataFrame, outcomes: Ints
-) -> tuple[Sample, Ints, dict[str, int], list[Notice]]:
-    rows = read_frame(model, frame, id_column=model.id_column, needs_group=True)
+    model: Model, frame: pl.DataFrame, outcomes: Ints, units: Mapping[str, str] | None
+) -> tuple[Sample, Ints, dict[str, int], list[Notice], list[Notice]]:
+    rows = read_frame(model, frame, id_column=model.id_column, needs_group=True, units=units)
     reasons: dict[str, Bools] = {code: np.zeros(frame.height, dtype=bool) for code in _SKIPPED}
     for row, error in list(rows.errors.items()):
         if error.code in _SKIPPED:
@@ -158,6 +162,7 @@ def _read(
         usable,
         left_out,
         list(_unknown_groups(model, frame, reasons["unknown_group"])),
+        rows.summary(above_share=_STRAY_SHARE),
     )
 
 

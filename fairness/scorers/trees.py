@@ -95,7 +95,7 @@ class Trees(Scorer):
                 recalled.append(feature)
             elif feature.is_number:
                 never_empty = {kind & _SAW_MISSING for j, kind in kinds if j == i} == {0}
-                spans = (span_around(min(seen), max(seen)),)
+                spans = (span_around(min(seen), max(seen), feature.size),)
                 never_empty |= feature.never_empty
                 recalled.append(replace(feature, never_empty=never_empty, spans=spans))
             else:

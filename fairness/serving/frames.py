@@ -62,9 +62,11 @@ class Rows:
         for row, warnings in self.warnings.items():
             self.errors.setdefault(row, unfamiliar.strict_refusal(warnings))
 
-    def summary(self) -> list[Notice]:
+    def summary(self, *, above_share: float = 0) -> list[Notice]:
         """A notice for each kind of warning, with its count of rows."""
-        return unfamiliar.summarize(unfamiliar.count_codes(self.warnings.values()))
+        counts = unfamiliar.count_codes(self.warnings.values())
+        least = above_share * len(self.ids)
+        return unfamiliar.summarize({code: n for code, n in counts.items() if n > least})
 
     def applicants(self, rows: Ints) -> list[Applicant]:
         """Those of these rows, none of which may have an error."""

@@ -137,7 +137,9 @@ class RecordReader:
             except ValueError:
                 raise InputError("invalid_number", number_fault(feature.name, value)) from None
         spans = feature.spans
-        if not (spans and spans[0][0] <= number <= spans[0][1]):
+        if not (spans and spans[0][0] <= number <= spans[0][1]) or (
+            feature.whole and 0 < abs(number) < 1
+        ):
             if math.isnan(number):
                 if self._model.options.score_column is not None:
                     raise InputError("missing_score", missing_score(feature.name))

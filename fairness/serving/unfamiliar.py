@@ -56,6 +56,8 @@ def unfamiliar_number(feature: Feature, number: float) -> InputWarning:
         return InputWarning("unit_mismatch", message, feature.name)
     if not feature.spans:
         message = f"{holds}, and was always empty in training."
+    elif feature.whole and 0 < abs(number) < 1:
+        message = f"{holds}, and held only whole numbers in training."
     else:
         least, most = map(_rounded, feature.spans[0])
         message = f"{holds}, far from training's values. The model expects about {least} to {most}."

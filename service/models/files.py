@@ -12,7 +12,8 @@ from service.errors import UnavailableError
 from service.storage.records import VersionRecord
 from service.storage.volume import Volume
 
-FORMAT = 1
+# 2: features say what training held.
+FORMAT = 2
 
 
 def write_model(model: Model, path: Path) -> None:

@@ -36,7 +36,9 @@ def run_recalibration(attempt: Attempt) -> None:
     source = _training_dataset(attempt.store, earlier)
     overlap = _overlap(attempt.store, model, source, table) if source else None
     options = at_rate(model.options, request.selection_rate)
-    model, card = recalibrate(model, frame, options, earlier=earlier, overlap=overlap)
+    model, card = recalibrate(
+        model, frame, options, earlier=earlier, overlap=overlap, units=table.units(model.inputs)
+    )
     provenance = Provenance(
         spec=earlier.spec | {"selection_rate": model.options.selection_rate},
         dataset=CardDataset.of(dataset, card),

@@ -17,6 +17,7 @@ _RANKING = {
     "selected": pl.Boolean,
     "score": pl.Float64,
     "decision_id": pl.String,
+    "explanation": pl.String,
 }
 
 
@@ -42,7 +43,14 @@ def get_selection(store: Store, selection_id: str) -> Selection:
 def open_selection(store: Store, selection_id: str) -> tuple[SelectionSummary, pl.DataFrame]:
     """A selection, and a row for each applicant in the order of the ranking."""
     logged = DecisionRecord
-    query = select(logged.programme, logged.applicant_id, logged.favorable, logged.score, logged.id)
+    query = select(
+        logged.programme,
+        logged.applicant_id,
+        logged.favorable,
+        logged.score,
+        logged.id,
+        logged.explanation,
+    )
     with store.database.reading() as session:
         record = require(session, SelectionRecord, selection_id, "selection")
         rows = session.execute(query.where(logged.origin == selection_id).order_by(logged.id))

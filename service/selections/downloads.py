@@ -9,12 +9,18 @@ from service.selections.catalog import open_selection
 from service.storage.store import Store
 from service.web.downloads import csv_download
 
+_EXPLANATION = pl.Struct({"warnings": pl.List(pl.Struct({"message": pl.String}))})
+
 
 def download_selection(store: Store, selection_id: str) -> Response:
     summary, ranking = open_selection(store, selection_id)
     status = pl.col("selected").replace_strict({True: "selected", False: "waitlisted"})
     programme = ["programme"] if summary.per else []
+    warnings = pl.col("explanation").str.json_decode(_EXPLANATION).struct.field("warnings")
+    warning = (
+        warnings.list.eval(pl.element().struct.field("message")).list.join(" ").alias("warning")
+    )
     rows = ranking.select(
-        *programme, "applicant_id", status.alias("status"), "place", "score", "decision_id"
+        *programme, "applicant_id", status.alias("status"), "place", "score", "decision_id", warning
     )
     return csv_download(store, [rows], f"{PurePath(summary.dataset.name).stem}-seats.csv")
