@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CLIENTS := .tools/clients
+LOWEST := .tools/lowest
 # Installs into the environment of the Python that is given. uv is quicker, where there is one.
 # Compiling modules as they are first used is much quicker than compiling all at install.
 ifeq ($(shell command -v uv),)
@@ -11,15 +12,27 @@ install = uv pip install --quiet --python $(1)
 endif
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench reproduce
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest \
+	--numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+
+.PHONY: run quick test lowest lint bench reproduce
 
 run: .venv/.runtime
 	$(BIN)/evenhand serve --demo
 
+quick: .venv/.dev
+	$(PYTEST) tests/fairness tests/service
+
 test:
 	@$(MAKE) --no-print-directory --jobs=2 lint $(CLIENTS)/.installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest \
-		--numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+	$(PYTEST)
+
+# The quick tests, or those in ONLY, on the oldest dependencies that pyproject.toml allows.
+lowest:
+	uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable .
+	uv pip install --quiet --python $(LOWEST) hypothesis openpyxl pandas psutil pytest pytest-xdist
+	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) $(or $(ONLY),tests/fairness tests/service)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

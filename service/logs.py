@@ -5,40 +5,23 @@ import sys
 import traceback
 from contextvars import ContextVar
 
+import structlog
 from pydantic_core import to_json
+from structlog.typing import EventDict
 
 from service.ids import now
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
-def log(event: str, **fields: object) -> None:
-    write_lines(info_line(event, **fields))
-
-
-def log_fault(event: str, error: BaseException, **fields: object) -> None:
-    write_lines(_line("error", "evenhand", event, fields | _describe(error)))
-
-
-def info_line(event: str, **fields: object) -> str:
-    return _line("info", "evenhand", event, fields)
-
-
-def write_lines(*lines: str) -> None:
-    """Written directly: the `logging` module would add a tenth to the cost of a decision."""
-    sys.stderr.write("\n".join(lines) + "\n")
-
-
-def _line(level: str, logger: str, event: str, fields: dict[str, object]) -> str:
-    head = {"time": now(), "level": level, "logger": logger, "event": event}
-    return to_json({**head, "request_id": request_id.get(), **fields}, fallback=str).decode()
-
-
-class _LibraryFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        error = record.exc_info and record.exc_info[1]
-        fields = _describe(error) if error else {}
-        return _line(record.levelname.lower(), record.name, record.getMessage(), fields)
+def _as_json(_: object, level: str, event: EventDict) -> str:
+    record = event.pop("_record", None)
+    head = {"time": now(), "level": level, "logger": record.name if record else "evenhand"}
+    event.pop("_from_structlog", None)
+    if error := event.pop("error", None) or event.pop("exc_info", (None, None))[1]:
+        event.update(_describe(error))
+    head |= {"event": event.pop("event"), "request_id": request_id.get()}
+    return to_json(head | dict(event), fallback=str).decode()
 
 
 def _describe(error: BaseException) -> dict[str, object]:
@@ -55,10 +38,14 @@ def _describe(error: BaseException) -> dict[str, object]:
     }
 
 
+# Straight to the stream: the `logging` module would add a tenth to the cost of a decision.
+log = structlog.wrap_logger(structlog.WriteLogger(sys.stderr), processors=[_as_json]).bind()
+
+
 def configure_logging() -> None:
     """Give the libraries' warnings and errors the same form."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_LibraryFormatter())
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=[_as_json]))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     # DBOS adds a handler of its own unless it finds one.

@@ -6,14 +6,14 @@ import socket
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from types import FrameType
 
 import uvicorn
 
 from service.app import create_app
-from service.context import Context
 from service.errors import ConflictError
+from service.housekeeping import discard_unfinished_batches, keep_house
 from service.jobs.worker import working
 from service.logs import log
 from service.settings import Settings
@@ -24,9 +24,10 @@ _DRAIN_SECONDS = 8
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, store: Store) -> None:
+        self._stopping = threading.Event()
         config = uvicorn.Config(
-            create_app(context),
+            create_app(store, self._stopping),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -34,10 +35,9 @@ class _Server(uvicorn.Server):
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
         super().__init__(config)
-        self._stopping = context.stopping
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._stopping.set()  # ends long polls, which would otherwise hold up the stop
+        self._stopping.set()
         super().handle_exit(sig, frame)
 
     def stop(self) -> None:
@@ -64,30 +64,34 @@ def serve(store: Store, listener: socket.socket, before_serving: Callable[[], No
     """`before_serving` runs once the worker is up; callers wait in the port's queue meanwhile."""
     # Uploads spool to the volume, since a container's own temporary folder may be tiny.
     tempfile.tempdir = str(store.volume.scratch)
-    server = _Server(Context(store))
+    server = _Server(store)
     _on_stop_signal(server.stop)
     with ExitStack() as running, suppress(KeyboardInterrupt):
         if not store.settings.no_worker:
-            running.enter_context(working(store))
+            running.enter_context(_working(store))
         _on_stop_signal(_interrupt)  # preparing the demo takes a while
         if server.should_exit:
             _interrupt()
         before_serving()
         _on_stop_signal(server.stop)
-        log("serving", address=address_of(listener))
+        log.info("serving", address=address_of(listener))
         gc.freeze()  # or each full collection would walk every imported module
         server.run([listener])
     store.database.close()
-    log("stopped")
+    log.info("stopped")
 
 
 def work(store: Store) -> None:
     stop = threading.Event()
     _on_stop_signal(stop.set)
-    with working(store):
+    with _working(store):
         stop.wait()
     store.database.close()
-    log("stopped")
+    log.info("stopped")
+
+
+def _working(store: Store) -> AbstractContextManager[None]:
+    return working(store, after_job=discard_unfinished_batches, every_minute=keep_house)
 
 
 def _interrupt() -> None:

@@ -1,8 +1,16 @@
 import os
+import shutil
+import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from service.demo.population import loan_applications
+from tests.support.in_process import Service, short_circuit
+from tests.support.installation import LOANS
+from tests.support.server import Server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -11,8 +19,8 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The science's short tests come last, to fill the time until the long ones end."""
-    items.sort(key=lambda item: item.nodeid.startswith("tests/fairness/"))
+    """The short tests come last, to fill the time until the long ones end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/system/", "tests/browser/")))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -32,3 +40,52 @@ def reference_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("EVENHAND_REFERENCE_DATA does not name the folder of public data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _services_in_process():
+    with short_circuit():
+        yield
+
+
+@pytest.fixture(scope="session")
+def loans():
+    return loan_applications(2_000, seed=1)
+
+
+@pytest.fixture(scope="session")
+def prefitted(tmp_path_factory, loans):
+    """An installation with the dataset `loans` and its default fit. `copy` gives a new folder."""
+    with Service(tmp_path_factory.mktemp("prefitted")) as service:
+        request = {"dataset_id": service.api.upload(loans, "loans.csv")["id"], **LOANS}
+        card = service.api.fit(name="loans", **request)
+
+    def copy():
+        return shutil.copytree(service.folder, tmp_path_factory.mktemp("copy") / "installation")
+
+    return SimpleNamespace(request=request, card=card, copy=copy)
+
+
+@pytest.fixture(scope="session")
+def loans_request(prefitted):
+    """The default fit of `loans` on a shared service, all but the model's name."""
+    return prefitted.request
+
+
+@pytest.fixture(scope="session")
+def loans_model(prefitted):
+    """The card of a model `loans` that tests share, and so may not change."""
+    return prefitted.card
+
+
+@pytest.fixture(scope="session")
+def real_server(prefitted):
+    """A process that tests share. A test that stops or harms its server starts its own."""
+    with Server(prefitted.copy()) as shared:
+        yield shared
+
+
+@pytest.fixture
+def name():
+    """A model name that no other test uses."""
+    return f"m-{uuid.uuid4().hex[:12]}"

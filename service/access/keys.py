@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from fairness.errors import InputError, listing, quote
 from service.access.activity import record_activity
-from service.access.roles import DEMO, LOCAL, Caller, Role
+from service.access.roles import DEMO, LOCAL, Caller, Gate, Role
 from service.errors import ConflictError, NotFoundError, UnauthenticatedError
 from service.ids import now
 from service.logs import log
@@ -94,7 +94,7 @@ def _adopt(session: Session, secret: str) -> None:
         session.execute(earlier.values(revoked_at=now()))
         _add(session, ENVIRONMENT_KEY, Role.ADMIN, secret)
     elif known.revoked_at:
-        log("EVENHAND_API_KEY was revoked, and stays so; give it a value that is new")
+        log.warning("EVENHAND_API_KEY was revoked, and stays so; give it a value that is new")
 
 
 def _new_secret() -> str:
@@ -109,7 +109,7 @@ def _add(session: Session, name: str, role: Role, secret: str) -> KeyRecord:
     return record
 
 
-class KeyRing:
+class KeyRing(Gate):
     """The keys, held in memory for the check that every request makes."""
 
     def __init__(self, store: Store) -> None:

@@ -21,3 +21,13 @@ LOCAL = Caller("local", Role.ADMIN)
 
 # The maker of everything that `--demo` generates.
 DEMO = "demo"
+
+
+class Gate:
+    """Tells routes who is calling. `access` has the one that knows the keys."""
+
+    async def required(self) -> bool:
+        raise NotImplementedError
+
+    async def caller(self, secret: str) -> Caller:
+        raise NotImplementedError

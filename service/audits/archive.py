@@ -13,6 +13,7 @@ from service.access.activity import record_activity
 from service.audits.auditing import Data, run_audit
 from service.audits.schemas import Audit, AuditOptions, AuditRequest, AuditSummary, Source
 from service.audits.sources import open_source
+from service.jobs.attempts import Attempt
 from service.paging import Page, Paging, paginate
 from service.storage.records import AuditRecord
 from service.storage.store import Store, require
@@ -28,7 +29,12 @@ def create_audit(store: Store, request: AuditRequest, actor: str) -> Audit:
 
 
 def audit_and_keep(
-    store: Store, data: Data, options: AuditOptions, source: Source, actor: str
+    store: Store,
+    data: Data,
+    options: AuditOptions,
+    source: Source,
+    actor: str,
+    attempt: Attempt | None = None,
 ) -> Audit:
     """Audit a log that the caller already holds. None of its rows is stored."""
     with _AUDITORS:
@@ -43,6 +49,8 @@ def audit_and_keep(
     with store.database.writing() as session:
         session.add(record)
         record_activity(session, actor, "audit.created", f"{source.name} ({audit.id})")
+        if attempt:
+            attempt.succeed(session, f"/v1/audits/{audit.id}")
     return audit
 
 

@@ -1,11 +1,15 @@
+import re
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Header, Query, Response
+from fastapi.responses import JSONResponse
 
 from service.access.roles import Role
 from service.audits import archive
+from service.audits.jobs import submit_audit
 from service.audits.reports import MEDIA_TYPES, ReportFormat, render_report
 from service.audits.schemas import Audit, AuditRequest, AuditSummary
+from service.jobs.schemas import Job
 from service.paging import Page
 from service.web.dependencies import Actor, CurrentStore, PagingQuery
 from service.web.downloads import attachment
@@ -15,12 +19,30 @@ router = api_router("Audits")
 
 _AUDITORS = allow(Role.AUDITOR)
 
+Prefer = Annotated[
+    str, Header(description="`respond-async` audits a dataset or a model's log as a job.")
+]
 
-@router.post("/v1/audits", status_code=201, openapi_extra=_AUDITORS)
+
+@router.post(
+    "/v1/audits",
+    status_code=201,
+    response_model=Audit,
+    responses={202: {"model": Job, "description": "The audit runs as a job."}},
+    openapi_extra=_AUDITORS,
+)
 def create_audit(
-    request: AuditRequest, store: CurrentStore, actor: Actor, response: Response
-) -> Audit:
+    request: AuditRequest,
+    store: CurrentStore,
+    actor: Actor,
+    response: Response,
+    prefer: Prefer = "",
+) -> Audit | Response:
     """Audit an uploaded log, inline records, or a model's own decisions, and keep the result."""
+    if request.records is None and "respond-async" in re.split(r"[\s,;]+", prefer.lower()):
+        job = submit_audit(store, request, actor)
+        headers = {"Location": f"/v1/jobs/{job.id}", "Preference-Applied": "respond-async"}
+        return JSONResponse(job.model_dump(mode="json"), 202, headers)
     audit = archive.create_audit(store, request, actor)
     response.headers["Location"] = f"/v1/audits/{audit.id}"
     return audit

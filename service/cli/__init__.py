@@ -2,15 +2,28 @@
 
 import gc
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from fairness.errors import InputError
 from service.cli import audit, backup, fit, keys, models, predict, serve
 from service.cli.common import BAD_INPUT, UNAVAILABLE, complain
 from service.errors import UnavailableError
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            complain(error.detail)
+            sys.exit(UNAVAILABLE if isinstance(error, UnavailableError) else BAD_INPUT)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Fit, serve and audit decisions that are independent of a sensitive attribute.",
     no_args_is_help=True,
     add_completion=False,
@@ -29,8 +42,4 @@ app.add_typer(keys.app, name="keys")
 
 def main() -> None:
     gc.set_threshold(50_000)  # at the default, collecting takes a sixth of a server's start
-    try:
-        app()
-    except InputError as error:
-        complain(error.detail)
-        sys.exit(UNAVAILABLE if isinstance(error, UnavailableError) else BAD_INPUT)
+    app()

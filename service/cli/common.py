@@ -63,7 +63,7 @@ def load_settings(**options: object) -> Settings:
 
 
 def open_data(settings: Settings) -> "Store":
-    from service.storage.migrate import open_store
+    from service.opening import open_store
 
     with reporting_faults("open the database or the data directory"):
         return open_store(settings)

@@ -13,7 +13,8 @@ from service.console.routing import may, show
 from service.errors import TooLargeError
 from service.paging import Paging
 from service.storage.store import Store
-from service.web.dependencies import caller_of, context_of
+from service.web.dependencies import caller_of
+from service.web.parts import part
 from service.web.problems import problem_from
 
 _MOST_FIELDS = 50_000
@@ -27,7 +28,7 @@ class _Visit:
 
     @property
     def store(self) -> Store:
-        return context_of(self.request).store
+        return part(self.request, Store)
 
     @property
     def caller(self) -> Caller:

@@ -126,12 +126,6 @@ OPTIONS = {
     ),
     "window": _choices(("day", "Day"), ("hour", "Hour"), ("week", "Week")),
     "source": _choices(("predict", "API call"), ("batch", "Batch"), ("selection", "Seats")),
-    "kind": _choices(
-        ("fit", "Fit"),
-        ("recalibration", "Recalibration"),
-        ("comparison", "Comparison"),
-        ("batch", "Batch"),
-    ),
 }
 
 TERMS = {

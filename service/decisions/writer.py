@@ -9,7 +9,7 @@ from itertools import compress
 from service.decisions.entries import Entry, append
 from service.decisions.idempotency import RetryKey, claim
 from service.errors import ConflictError, UnavailableError
-from service.logs import log_fault
+from service.logs import log
 from service.storage.database import Database
 
 # A process that is not ready gets no traffic, so a failure must expire for it to try again.
@@ -63,7 +63,7 @@ class LogWriter:
             try:
                 stored = await loop.run_in_executor(self._thread, self._write, group)
             except Exception as error:
-                log_fault("decision log unavailable", error)
+                log.error("decision log unavailable", error=error)
                 stored = None
             self._failing_until = time.monotonic() + _FAILURE_KEPT_SECONDS if stored is None else 0
             for index, waiting in enumerate(group):

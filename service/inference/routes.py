@@ -1,12 +1,12 @@
 import asyncio
 from importlib.metadata import version as installed_version
+from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 
 from fairness.errors import InputError
 from service.access.roles import Role
-from service.context import Context
 from service.inference import tensors
 from service.inference.schemas import (
     InferenceError,
@@ -19,16 +19,15 @@ from service.inference.schemas import (
     ServerReady,
 )
 from service.models.versions import version_numbers
-from service.monitoring.health import check_ready
-from service.predictions.deciding import predict
+from service.monitoring.health import CurrentReadiness
+from service.predictions.deciding import Predictor, predict
 from service.predictions.schemas import PredictRequest
 from service.web.dependencies import (
-    CurrentContext,
     NameInPath,
     VersionInPath,
     caller_of,
-    context_of,
 )
+from service.web.parts import part, provided
 from service.web.routing import ANY_ROLE, PUBLIC, GuardedRoute, allow
 
 _NOT_PLAIN_JSON = {
@@ -49,6 +48,8 @@ class _ProtocolRoute(GuardedRoute):
                 error = InputError("not_plain_json", _NOT_PLAIN_JSON[header])
         return await super().refuse(request, error)
 
+
+CurrentPredictor = Annotated[Predictor, provided(Predictor)]
 
 router = APIRouter(
     prefix="/v2",
@@ -81,15 +82,15 @@ async def infer_with_version(
 async def _infer(
     request: Request, name: str, version: int | None, body: InferRequest
 ) -> InferResponse:
-    context, outputs = context_of(request), tensors.wanted_outputs(body)
+    predictor, outputs = part(request, Predictor), tensors.wanted_outputs(body)
     wanted = PredictRequest(
-        records=tensors.read_records(body, context.store.settings),
+        records=tensors.read_records(body, predictor.store.settings),
         version=version,
         id_column=body.parameters.id_column if body.parameters else None,
         strict=body.parameters.strict if body.parameters else False,
     )
     retry_key = request.headers.get("idempotency-key") or None
-    answer = await predict(context, name, wanted, caller_of(request).name, retry_key)
+    answer = await predict(predictor, name, wanted, caller_of(request).name, retry_key)
     return tensors.respond(answer, outputs, body.id)
 
 
@@ -104,28 +105,28 @@ async def server_live() -> ServerLive:
 
 
 @router.get("/health/ready", openapi_extra=PUBLIC)
-def server_ready(context: CurrentContext) -> ServerReady:
-    check_ready(context)
+def server_ready(readiness: CurrentReadiness) -> ServerReady:
+    readiness.check()
     return ServerReady()
 
 
 @router.get(_MODEL, openapi_extra=ANY_ROLE)
-async def model_metadata(name: NameInPath, context: CurrentContext) -> ModelMetadata:
+async def model_metadata(name: NameInPath, predictor: CurrentPredictor) -> ModelMetadata:
     """The tensors that the live version takes and gives."""
-    return await _metadata(context, name, None)
+    return await _metadata(predictor, name, None)
 
 
 @router.get(_VERSION, openapi_extra=ANY_ROLE)
 async def version_metadata(
-    name: NameInPath, version: VersionInPath, context: CurrentContext
+    name: NameInPath, version: VersionInPath, predictor: CurrentPredictor
 ) -> ModelMetadata:
-    return await _metadata(context, name, version)
+    return await _metadata(predictor, name, version)
 
 
-async def _metadata(context: Context, name: str, version: int | None) -> ModelMetadata:
-    served = await context.models.get(name, version)
+async def _metadata(predictor: Predictor, name: str, version: int | None) -> ModelMetadata:
+    served = await predictor.models.get(name, version)
     numbers = (
-        [version] if version else await asyncio.to_thread(version_numbers, context.store, name)
+        [version] if version else await asyncio.to_thread(version_numbers, predictor.store, name)
     )
     return ModelMetadata(
         name=name,
@@ -137,15 +138,15 @@ async def _metadata(context: Context, name: str, version: int | None) -> ModelMe
 
 
 @router.get(f"{_MODEL}/ready", openapi_extra=ANY_ROLE)
-async def model_ready(name: NameInPath, context: CurrentContext) -> ModelReady:
+async def model_ready(name: NameInPath, predictor: CurrentPredictor) -> ModelReady:
     """Load the live version, so that its first decision does not wait for that."""
-    await context.models.get(name)
+    await predictor.models.get(name)
     return ModelReady(name=name)
 
 
 @router.get(f"{_VERSION}/ready", openapi_extra=ANY_ROLE)
 async def version_ready(
-    name: NameInPath, version: VersionInPath, context: CurrentContext
+    name: NameInPath, version: VersionInPath, predictor: CurrentPredictor
 ) -> ModelReady:
-    await context.models.get(name, version)
+    await predictor.models.get(name, version)
     return ModelReady(name=name)

@@ -9,7 +9,7 @@ from service.access.roles import Caller, Role
 from service.errors import BusyError, ConflictError, ForbiddenError
 from service.ids import now
 from service.jobs import durable
-from service.jobs.schemas import UNFINISHED, Job, JobKind
+from service.jobs.schemas import UNFINISHED, Job
 from service.paging import Page, Paging, paginate
 from service.storage.records import WAITING, DatasetRecord, JobRecord
 from service.storage.store import Store, require
@@ -17,16 +17,17 @@ from service.storage.store import Store, require
 
 def submit_job(
     store: Store,
-    kind: JobKind,
+    kind: str,
     request: BaseModel,
     *,
-    dataset_id: str,
-    model: str | None,
+    dataset_id: str | None = None,
+    model: str | None = None,
     actor: str,
 ) -> Job:
     """Record a job and queue it in one transaction. Its task gets `request` back as JSON."""
     with store.database.writing() as session:
-        require(session, DatasetRecord, dataset_id, "dataset", lock=True)
+        if dataset_id is not None:
+            require(session, DatasetRecord, dataset_id, "dataset", lock=True)
         limit = store.settings.max_queued_jobs
         if session.scalars(select(func.count()).where(JobRecord.status == "queued")).one() >= limit:
             raise BusyError(

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,11 +8,12 @@ from typing import Annotated, ParamSpec
 from fastapi import Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from service.context import Context
 from service.jobs import ledger
 from service.jobs.schemas import Job
 from service.paging import Page
-from service.web.dependencies import CurrentContext, CurrentStore, PagingQuery, caller_of
+from service.storage.store import Store
+from service.web.dependencies import CurrentStore, PagingQuery, caller_of
+from service.web.parts import provided
 from service.web.routing import ANY_ROLE, api_router
 
 router = api_router("Jobs")
@@ -23,29 +25,39 @@ _POLL_SECONDS = 0.1
 
 
 @dataclass
+class Watcher:
+    """Waits for jobs to end, until the server stops."""
+
+    store: Store
+    stopping: threading.Event
+
+    async def after(self, job_id: str, wait: float) -> Job:
+        deadline = time.monotonic() + wait
+        while True:
+            job = await run_in_threadpool(ledger.get_job, self.store, job_id)
+            if job.ended or time.monotonic() >= deadline or self.stopping.is_set():
+                return job
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+CurrentWatcher = Annotated[Watcher, provided(Watcher)]
+
+
+@dataclass
 class _Submitter:
     """Answers with a new job, once it has ended if the caller waits that long."""
 
-    context: CurrentContext
+    watcher: CurrentWatcher
     response: Response
     wait: Wait = 0
 
     async def __call__(self, submit: Callable[P, Job], *args: P.args, **kwargs: P.kwargs) -> Job:
         job = await run_in_threadpool(submit, *args, **kwargs)
         self.response.headers["Location"] = f"/v1/jobs/{job.id}"
-        return await _await_end(self.context, job.id, self.wait) if self.wait else job
+        return await self.watcher.after(job.id, self.wait) if self.wait else job
 
 
 Submitter = Annotated[_Submitter, Depends()]
-
-
-async def _await_end(context: Context, job_id: str, wait: float) -> Job:
-    deadline = time.monotonic() + wait
-    while True:
-        job = await run_in_threadpool(ledger.get_job, context.store, job_id)
-        if job.ended or time.monotonic() >= deadline or context.stopping.is_set():
-            return job
-        await asyncio.sleep(_POLL_SECONDS)
 
 
 @router.get("/v1/jobs", openapi_extra=ANY_ROLE)
@@ -54,9 +66,9 @@ def list_jobs(store: CurrentStore, paging: PagingQuery) -> Page[Job]:
 
 
 @router.get("/v1/jobs/{job_id}", openapi_extra=ANY_ROLE)
-async def get_job(job_id: str, context: CurrentContext, wait: Wait = 0) -> Job:
+async def get_job(job_id: str, watcher: CurrentWatcher, wait: Wait = 0) -> Job:
     """Return the job as soon as it ends or the wait is over."""
-    return await _await_end(context, job_id, wait)
+    return await watcher.after(job_id, wait)
 
 
 @router.post("/v1/jobs/{job_id}/cancel", openapi_extra=ANY_ROLE)

@@ -3,9 +3,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from service.jobs.kinds import KINDS
 from service.schemas import Created
 
-JobKind = Literal["fit", "recalibration", "comparison", "batch"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 UNFINISHED = ("queued", "running")
@@ -18,9 +18,9 @@ class JobError(BaseModel):
 
 
 class Job(Created):
-    kind: JobKind
+    kind: str = Field(json_schema_extra={"enum": [*KINDS]})
     model: str | None
-    dataset_id: str
+    dataset_id: str | None
     status: JobStatus
     progress: float = Field(description="From 0 to 1.")
     stage: str

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 
 from fairness.errors import InputError
 from service.jobs.attempts import MAX_ATTEMPTS, Attempt
-from service.logs import log, log_fault
+from service.logs import log
 from service.storage.database import STORAGE_FAULTS
 from service.storage.store import Store
 
@@ -34,7 +34,7 @@ class Supervisor:
                 if not self._run_attempt(attempt):
                     return
             except STORAGE_FAULTS as error:
-                log_fault("job waits for storage", error, job=job_id)
+                log.error("job waits for storage", error=error, job=job_id)
                 self.stopping.wait(1)
         # Anything but an Exception leaves the job with DBOS as unfinished, to be run again.
         raise SystemExit
@@ -50,7 +50,9 @@ class Supervisor:
                 )
             )
             return False
-        log("job started", job=attempt.job.id, kind=attempt.job.kind, attempt=attempt.job.attempt)
+        log.info(
+            "job started", job=attempt.job.id, kind=attempt.job.kind, attempt=attempt.job.attempt
+        )
         # -P keeps the working directory off the path; a new session keeps Ctrl-C to the worker.
         command = [sys.executable, "-P", "-m", "service.jobs.child", attempt.job.id]
         with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as child:

@@ -13,26 +13,26 @@ from sqlalchemy import delete, select
 
 from fairness.errors import quote
 from service.errors import ConflictError
-from service.housekeeping import discard_unfinished_batches, keep_house
 from service.ids import now
 from service.jobs import durable
 from service.jobs.supervisor import Supervisor
-from service.logs import log, log_fault
+from service.logs import log
 from service.storage.records import WorkerRecord
 from service.storage.store import Store
 
 _BEATS_PER_TIMEOUT = 5
-_HOUSEKEEPING_SECONDS = 60
+
+Chore = Callable[[Store], None]
 
 
 @contextmanager
-def working(store: Store) -> Iterator[None]:
+def working(store: Store, *, after_job: Chore, every_minute: Chore) -> Iterator[None]:
     """Work in background threads until the block ends; unfinished jobs return to the queue."""
     supervisor = Supervisor(store)
 
     def run(job_id: str) -> None:
         supervisor.run(job_id)
-        discard_unfinished_batches(store)
+        after_job(store)
 
     with _claim_id(store) as worker_id:
         heart = _Heart(store, worker_id)
@@ -40,8 +40,8 @@ def working(store: Store) -> Iterator[None]:
         with durable.consuming(store.database, worker_id, run):
             beat_seconds = store.settings.worker_timeout_seconds / _BEATS_PER_TIMEOUT
             _repeat(heart.beat_and_listen, beat_seconds, supervisor.stopping)
-            _repeat(lambda: keep_house(store), _HOUSEKEEPING_SECONDS, supervisor.stopping)
-            log("worker started", worker=worker_id)
+            _repeat(lambda: every_minute(store), 60, supervisor.stopping)
+            log.info("worker started", worker=worker_id)
             try:
                 yield
             finally:
@@ -74,7 +74,7 @@ def _repeat(chore: Callable[[], None], seconds: float, stopping: threading.Event
             try:
                 chore()
             except Exception as error:
-                log_fault("worker chore failed", error)
+                log.error("worker chore failed", error=error)
             stopping.wait(seconds)
 
     threading.Thread(target=loop, daemon=True).start()
@@ -108,7 +108,7 @@ class _Heart:
                 self._take_over(worker_id, seen_at)
 
     def _take_over(self, worker_id: str, seen_at: datetime) -> None:
-        log("taking over a silent worker's jobs", worker=worker_id)
+        log.info("taking over a silent worker's jobs", worker=worker_id)
         durable.requeue_jobs_of(worker_id)
         still_silent = (WorkerRecord.id == worker_id, WorkerRecord.seen_at == seen_at)
         with self._store.database.writing() as session:

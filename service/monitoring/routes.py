@@ -5,10 +5,13 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from service.access.roles import Role
+from service.monitoring.health import CurrentReadiness
+from service.monitoring.metrics import Metrics
 from service.monitoring.monitor import monitor_model
 from service.monitoring.schemas import Monitor, MonitorQuery
 from service.monitoring.state import SharedState
-from service.web.dependencies import CurrentContext, CurrentStore, NameInPath
+from service.web.dependencies import CurrentStore, NameInPath
+from service.web.parts import provided
 from service.web.routing import allow, api_router
 
 router = api_router("Monitoring")
@@ -23,7 +26,9 @@ def get_monitor(
 
 
 @router.get("/metrics", response_class=PlainTextResponse, openapi_extra=allow(Role.AUDITOR))
-def get_metrics(context: CurrentContext) -> Response:
+def get_metrics(
+    metrics: Annotated[Metrics, provided(Metrics)], store: CurrentStore, readiness: CurrentReadiness
+) -> Response:
     """Traffic, latency, jobs, decisions per group and the monitor's alerts, for Prometheus."""
-    text = generate_latest(context.metrics.registry) + generate_latest(SharedState(context))
+    text = generate_latest(metrics.registry) + generate_latest(SharedState(store, readiness))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -15,12 +15,11 @@ from sqlalchemy import func, select
 
 from fairness.errors import InputError
 from fairness.monitoring import AlertCode
-from service.context import Context
 from service.errors import UnavailableError
 from service.ids import now
 from service.jobs.schemas import JobStatus
 from service.monitoring.checks import check_versions
-from service.monitoring.health import check_ready
+from service.monitoring.health import Readiness
 from service.monitoring.schemas import MonitorQuery
 from service.monitoring.tally import read_tally
 from service.storage.records import JobRecord, ModelRecord, WorkerRecord
@@ -33,8 +32,8 @@ _UNCHECKED = "unchecked"
 
 
 class SharedState(Collector):
-    def __init__(self, context: Context) -> None:
-        self._context, self._store = context, context.store
+    def __init__(self, store: Store, readiness: Readiness) -> None:
+        self._store, self._readiness = store, readiness
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         yield from self._storage()
@@ -43,7 +42,7 @@ class SharedState(Collector):
 
     def _storage(self) -> Iterator[GaugeMetricFamily]:
         try:
-            check_ready(self._context)
+            self._readiness.check()
             ready = 1
         except UnavailableError:
             ready = 0

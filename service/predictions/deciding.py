@@ -1,37 +1,52 @@
 """Decide, log, and only then answer."""
 
 import asyncio
+from dataclasses import dataclass
 
 from fairness.errors import InputError
 from fairness.model import Decision
-from service.context import Context
 from service.decisions.entries import Entry, Occasion
 from service.decisions.idempotency import RetryKey, first_answer
 from service.decisions.lookup import present
 from service.decisions.schemas import LoggedDecision
+from service.decisions.writer import LogWriter
 from service.ids import now
+from service.monitoring.metrics import Metrics
 from service.predictions.schemas import Prediction, Predictions, PredictRequest
-from service.predictions.serving import Served
+from service.predictions.serving import Served, ServedModels
 from service.schemas import check_record_count
+from service.storage.store import Store
 
 # Up to here deciding takes less time than a hand-over to a thread.
 _MOST_RECORDS_INLINE = 8
 
 
+@dataclass(frozen=True)
+class Predictor:
+    store: Store
+    models: ServedModels
+    log: LogWriter
+    metrics: Metrics
+
+
 async def predict(
-    context: Context, name: str, request: PredictRequest, actor: str, retry_key: str | None = None
+    predictor: Predictor,
+    name: str,
+    request: PredictRequest,
+    actor: str,
+    retry_key: str | None = None,
 ) -> Predictions:
-    check_record_count(len(request.records), context.store.settings, "records")
+    check_record_count(len(request.records), predictor.store.settings, "records")
     if retry_key is None:
-        return await _predict(context, name, request, actor, None)
+        return await _predict(predictor, name, request, actor, None)
     # Without `strict`, a request keeps the digest that it had before that field existed.
     asked = {field: value for field, value in vars(request).items() if field != "strict" or value}
     key = RetryKey.of(retry_key, actor, name, asked)
     try:
-        return await _predict(context, name, request, actor, key)
+        return await _predict(predictor, name, request, actor, key)
     except InputError:
         # A retry gets the first answer even if the model has changed or gone since.
-        earlier = await asyncio.to_thread(first_answer, context.store, key)
+        earlier = await asyncio.to_thread(first_answer, predictor.store, key)
         if not earlier:
             raise
         answers = [_prediction(record.id, present(record)) for record in earlier]
@@ -39,19 +54,19 @@ async def predict(
 
 
 async def _predict(
-    context: Context, name: str, request: PredictRequest, actor: str, key: RetryKey | None
+    predictor: Predictor, name: str, request: PredictRequest, actor: str, key: RetryKey | None
 ) -> Predictions:
-    served = await context.models.get(name, request.version)
+    served = await predictor.models.get(name, request.version)
     occasion = Occasion(actor, now(), "predict", key.digest if key else None)
     if len(request.records) <= _MOST_RECORDS_INLINE and not request.explain:
         decisions, entries = _decide(served, request, occasion)
     else:
         decisions, entries = await asyncio.to_thread(_decide, served, request, occasion)
-    await context.log.commit(entries, key)
+    await predictor.log.commit(entries, key)
 
     for decision in decisions:
         group = served.group_names[decision.group]
-        context.metrics.count_decision(name, served.version, group, decision.favorable)
+        predictor.metrics.count_decision(name, served.version, group, decision.favorable)
     answers = [_prediction(e["id"], d) for e, d in zip(entries, decisions, strict=True)]
     return Predictions(name, served.version, answers)
 

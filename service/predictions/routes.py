@@ -2,11 +2,12 @@ from fastapi import Request, Response
 from pydantic import TypeAdapter
 
 from service.access.roles import Role
-from service.predictions.deciding import predict
+from service.predictions.deciding import Predictor, predict
 from service.predictions.schemas import Predictions, PredictRequest
 from service.web.bodies import header
-from service.web.dependencies import NameInPath, caller_of, context_of
+from service.web.dependencies import NameInPath, caller_of
 from service.web.direct import DirectRoute
+from service.web.parts import part
 from service.web.routing import allow, api_router
 
 router = api_router("Decisions", DirectRoute)
@@ -28,5 +29,5 @@ _RETRY_HEADER = {
 async def post_predict(name: NameInPath, body: PredictRequest, request: Request) -> Response:
     """Decide on each record, and log it before answering. Favorable is `score + bias >= 0`."""
     retry_key = header(request, b"idempotency-key") or None
-    answer = await predict(context_of(request), name, body, caller_of(request).name, retry_key)
+    answer = await predict(part(request, Predictor), name, body, caller_of(request).name, retry_key)
     return Response(_ANSWER.dump_json(answer), media_type="application/json")

@@ -1,4 +1,4 @@
-"""Opening a store, which brings its volume and database up to this version."""
+"""Bringing a database up to this version."""
 
 from pathlib import Path
 
@@ -10,21 +10,9 @@ from sqlalchemy import Connection
 
 from fairness.errors import quote
 from service.errors import ConflictError
-from service.jobs import durable
-from service.settings import Settings
 from service.storage.database import Database
-from service.storage.store import Store
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
-
-
-def open_store(settings: Settings) -> Store:
-    store = Store(settings)
-    store.volume.create()
-    with store.volume.lock("migration"):
-        upgrade(store.database)
-        durable.migrate(store.database)
-    return store
 
 
 def upgrade(database: Database) -> None:

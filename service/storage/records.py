@@ -103,7 +103,7 @@ class JobRecord(CreatedRecord):
 
     kind: Mapped[str]
     model: Mapped[str | None]
-    dataset_id: Mapped[str]
+    dataset_id: Mapped[str | None]
     request: Mapped[Json]
     status: Mapped[str] = mapped_column(default="queued", index=True)
     progress: Mapped[float] = mapped_column(default=0.0)

@@ -5,14 +5,9 @@ from typing import Annotated
 from fastapi import Depends, Path, Query, Request
 
 from service.access.roles import Caller
-from service.context import Context
 from service.paging import Paging
 from service.storage.store import Store
-
-
-def context_of(request: Request) -> Context:
-    context: Context = request.app.state.context
-    return context
+from service.web.parts import provided
 
 
 def caller_of(request: Request) -> Caller:
@@ -20,20 +15,11 @@ def caller_of(request: Request) -> Caller:
     return caller
 
 
-async def _context(request: Request) -> Context:
-    return context_of(request)
-
-
-async def _store(request: Request) -> Store:
-    return context_of(request).store
-
-
 async def _actor(request: Request) -> str:
     return caller_of(request).name
 
 
-CurrentContext = Annotated[Context, Depends(_context)]
-CurrentStore = Annotated[Store, Depends(_store)]
+CurrentStore = Annotated[Store, provided(Store)]
 Actor = Annotated[str, Depends(_actor)]
 PagingQuery = Annotated[Paging, Query()]
 NameInPath = Annotated[str, Path(description="The model's name.", examples=["loans"])]

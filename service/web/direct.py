@@ -5,10 +5,10 @@ FastAPI's router, dependency solver and exit stacks cost as much as a decision a
 
 from typing import get_type_hints
 
-from fastapi import APIRouter
+from fastapi import APIRouter, FastAPI
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from service.validation import validated
 from service.web.routing import GuardedRoute, Handler
@@ -33,9 +33,12 @@ class DirectRoute(GuardedRoute):
 class DirectDispatch:
     """Stands before FastAPI: answers a router's direct routes, and passes on the rest."""
 
-    def __init__(self, app: ASGIApp, router: APIRouter) -> None:
+    def __init__(self, app: FastAPI, router: APIRouter) -> None:
         self._app = app
-        routes = (route for route in router.routes if isinstance(route, DirectRoute))
+        routes = [route for route in router.routes if isinstance(route, DirectRoute)]
+        dependent = any(route.dependant.dependencies for route in routes)
+        if dependent or app.user_middleware or app.router.dependencies:
+            raise TypeError("A direct route would skip this. Put checks in GuardedRoute.")
         self._handlers = [(route, route.get_route_handler()) for route in routes]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,6 +1,5 @@
 """Gives each request an id, a line in the log and a place in the metrics."""
 
-import asyncio
 import random
 import re
 import time
@@ -8,7 +7,7 @@ from http import HTTPMethod
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service.logs import info_line, request_id, write_lines
+from service.logs import log, request_id
 from service.monitoring.metrics import Metrics
 
 _HEADER = b"x-request-id"
@@ -19,7 +18,6 @@ class RequestObserver:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics
-        self._lines: list[str] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,7 +46,7 @@ class RequestObserver:
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
         caller = scope.get("caller")
         self._metrics.count_request(method, route, status, seconds)
-        line = info_line(
+        log.info(
             "request",
             method=method,
             route=route,
@@ -56,11 +54,3 @@ class RequestObserver:
             milliseconds=round(seconds * 1000, 1),
             caller=caller and caller.name,
         )
-        # Requests that shared a commit end together, and share one write too.
-        if not self._lines:
-            asyncio.get_running_loop().call_soon(self._flush)
-        self._lines.append(line)
-
-    def _flush(self) -> None:
-        lines, self._lines = self._lines, []
-        write_lines(*lines)

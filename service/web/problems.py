@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, Response
 
 from fairness.errors import InputError
 from service import errors
-from service.logs import log_fault
+from service.logs import log
 from service.storage.database import STORAGE_FAULTS
 from service.validation import explain_invalid
 
@@ -56,10 +56,10 @@ def problem_from(error: Exception) -> Problem:
     if isinstance(error, ClientDisconnect):
         return _problem(HTTPStatus.BAD_REQUEST, "bad_request", "The request was cut short.")
     if isinstance(error, STORAGE_FAULTS):
-        log_fault("storage unavailable", error)
+        log.error("storage unavailable", error=error)
         detail = "The database or the data directory is unavailable or full. Try again shortly."
         return _problem(HTTPStatus.SERVICE_UNAVAILABLE, "storage_unavailable", detail)
-    log_fault("unexpected error", error)
+    log.error("unexpected error", error=error)
     detail = "Evenhand met a fault of its own. The service's log has it under this request's id."
     return _problem(HTTPStatus.INTERNAL_SERVER_ERROR, "internal_error", detail)
 

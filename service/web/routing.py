@@ -13,11 +13,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from fairness.errors import InputError, listing, quote
-from service.access.roles import LOCAL, Caller, Role
-from service.context import Context
+from service.access.roles import LOCAL, Caller, Gate, Role
 from service.errors import ForbiddenError, UnauthenticatedError
 from service.settings import is_loopback
+from service.storage.store import Store
 from service.web.bodies import bounded, header
+from service.web.parts import part
 from service.web.problems import Problem, answer_with_problem
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -45,13 +46,13 @@ class GuardedRoute(APIRoute):
         is_form = bool(self.body_field and isinstance(self.body_field.field_info, params.Form))
 
         async def guarded(request: Request) -> Response:
-            context: Context = request.app.state.context
             try:
                 if roles is not None:
-                    request.scope["caller"] = await self._admit(request, context, roles)
+                    request.scope["caller"] = await self._admit(request, roles)
                 if request.scope["query_string"] and self.path.startswith("/v1/"):
                     self._check_query(request)
-                return await handle(bounded(request, context.store.settings, is_form=is_form))
+                limits = part(request, Store).settings
+                return await handle(bounded(request, limits, is_form=is_form))
             except Exception as error:
                 return await self.refuse(request, _unwrapped(error))
 
@@ -60,11 +61,12 @@ class GuardedRoute(APIRoute):
     def admitted_handler(self) -> Handler:
         return super().get_route_handler()
 
-    async def _admit(self, request: Request, context: Context, roles: list[Role]) -> Caller:
-        if not await context.keys.required():
+    async def _admit(self, request: Request, roles: list[Role]) -> Caller:
+        gate = part(request, Gate)
+        if not await gate.required():
             _check_local(request)
             return LOCAL
-        caller = await context.keys.caller(self.presented_key(request))
+        caller = await gate.caller(self.presented_key(request))
         if caller.role not in roles:
             raise ForbiddenError(
                 "forbidden",

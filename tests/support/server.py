@@ -12,6 +12,8 @@ import httpx
 import psutil
 
 EVENHAND = (sys.executable, "-m", "service")
+# Nothing here speaks TLS, and loading the certificates takes longer than most requests.
+CLIENT_OPTIONS = {"timeout": 180, "trust_env": False, "verify": False}
 
 
 def eventually(condition, seconds=60):
@@ -38,7 +40,7 @@ def refused(response, status, code):
 class Api(httpx.Client):
     def __init__(self, url, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        super().__init__(base_url=url, headers=headers, timeout=180, trust_env=False)
+        super().__init__(base_url=url, headers=headers, **CLIENT_OPTIONS)
 
     def upload(self, content, name="data.csv", **options):
         """Upload a path, a Polars frame, text or bytes, and return the dataset."""
@@ -69,14 +71,25 @@ class Api(httpx.Client):
         return ok(self.post("/v1/audits", json=request), 201)
 
 
-class Process:
-    """A long-running `evenhand` command. Settings are given without their `EVENHAND_` prefix."""
+class Installation:
+    """A folder and settings, which are given without their `EVENHAND_` prefix."""
 
-    def __init__(self, folder, arguments, ready, *, command=EVENHAND, **settings):
+    def __init__(self, folder, **settings):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.settings = {"data_dir": self.folder / "data", **settings}
         self.data_dir = Path(self.settings["data_dir"])
+
+    @property
+    def variables(self):
+        return {f"EVENHAND_{k.upper()}": str(v) for k, v in self.settings.items() if v is not None}
+
+
+class Process(Installation):
+    """A long-running `evenhand` command."""
+
+    def __init__(self, folder, arguments, ready, *, command=EVENHAND, **settings):
+        super().__init__(folder, **settings)
         self._command, self._arguments, self._ready = command, arguments, ready
         self._output = self.folder / "output.txt"
         self.process = None
@@ -85,8 +98,7 @@ class Process:
     def environment(self):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("EVENHAND_")}
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile anew
-        given = {f"EVENHAND_{k.upper()}": str(v) for k, v in self.settings.items() if v is not None}
-        return inherited | given
+        return inherited | self.variables
 
     @property
     def output(self):

@@ -3,8 +3,10 @@
 from fastapi import Response
 
 from service.audits.archive import create_audit, get_audit, list_audits
+from service.audits.jobs import is_large, submit_audit
 from service.audits.reports import ReportFormat
 from service.audits.routes import get_report
+from service.audits.schemas import AuditRequest
 from service.console.audit_form import file_audit, log_audit
 from service.console.columns import Columns
 from service.console.routing import AUDITORS, form_page, page, redirect
@@ -32,7 +34,7 @@ def audit_file(visit: Visit, dataset_id: str) -> Response:
     if visit.submitted:
         with visit.form.catching():
             request = file_audit(visit.form, columns, dataset.id)
-            return redirect(f"/audits/{create_audit(visit.store, request, visit.actor).id}")
+            return _run(visit, request)
     return visit.show("audits/file_form.html", dataset=dataset, columns=columns)
 
 
@@ -43,8 +45,14 @@ def audit_log(visit: Visit, name: str) -> Response:
     if visit.submitted:
         with visit.form.catching():
             request = log_audit(visit.form, name)
-            return redirect(f"/audits/{create_audit(visit.store, request, visit.actor).id}")
+            return _run(visit, request)
     return visit.show("audits/log_form.html", name=name)
+
+
+def _run(visit: Visit, request: AuditRequest) -> Response:
+    if is_large(visit.store, request):
+        return redirect(f"/jobs/{submit_audit(visit.store, request, visit.actor).id}")
+    return redirect(f"/audits/{create_audit(visit.store, request, visit.actor).id}")
 
 
 @page("/audits/{audit_id}", AUDITORS)

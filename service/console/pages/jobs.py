@@ -5,6 +5,7 @@ from fastapi import Response
 from service.console.routing import action, page, redirect
 from service.console.visits import Visit
 from service.jobs import ledger
+from service.jobs.kinds import KINDS
 from service.web.routing import ANY_ROLE
 
 
@@ -20,7 +21,10 @@ def job(visit: Visit, job_id: str) -> Response:
         # A result's page has the address that the API gives it, less the prefix and the download.
         address = found.result_url.removeprefix("/v1")
         return redirect(f"/batches/{found.id}" if found.kind == "batch" else address)
-    return visit.show("jobs/job.html", job=found)
+    again = KINDS[found.kind].form.format(model=found.model, dataset_id=found.dataset_id)
+    if found.dataset_id is None:
+        again = f"/models/{found.model}/{found.kind}"
+    return visit.show("jobs/job.html", job=found, again=again)
 
 
 @action("/jobs/{job_id}/cancel", ANY_ROLE)

@@ -3,17 +3,18 @@
 from fastapi import Response
 
 from fairness.errors import InputError
+from service.access.roles import Gate
 from service.console import cookies
 from service.console.routing import action, form_page, may, redirect
 from service.console.visits import Visit
 from service.errors import UnauthenticatedError
-from service.web.dependencies import context_of
+from service.web.parts import part
 from service.web.routing import PUBLIC
 
 
 @form_page("/sign-in", PUBLIC)
 async def sign_in(visit: Visit) -> Response:
-    keys, form = context_of(visit.request).keys, visit.form
+    keys, form = part(visit.request, Gate), visit.form
     if not await keys.required():
         return redirect("/")
     if visit.submitted:

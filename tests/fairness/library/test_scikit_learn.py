@@ -23,6 +23,7 @@ from fairness import (
     TwoNaiveBayesClassifier,
     cvs,
 )
+from tests.support import grouped_estimators as grouped
 
 ESTIMATORS = [
     ThresholdClassifier(),
@@ -55,10 +56,20 @@ def routing():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("learner", ["logistic", "naive_bayes"])
-def test_scikit_learns_estimator_checks(learner):
-    """They pass no groups, so they run on the one estimator that needs none. All share its code."""
-    estimator = BaselineClassifier(learner, favorable=1)
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        BaselineClassifier(favorable=1),
+        BaselineClassifier("naive_bayes", favorable=1),
+        grouped.Threshold(favorable=1),
+        grouped.GroupBlind(favorable=1),
+        grouped.TwoNaiveBayes(favorable=1),
+        grouped.PrejudiceRemover(favorable=1),
+        grouped.RejectOption(tau=0.6, favorable=1),
+    ],
+    ids=repr,
+)
+def test_scikit_learns_estimator_checks(estimator):
     results = check_estimator(estimator, expected_failed_checks=CHECKS_THAT_CANNOT_APPLY)
     assert sum(result["status"] == "passed" for result in results) > 40
 

@@ -5,10 +5,12 @@ import pytest
 from sqlalchemy import select
 
 from service.access.keys import ensure_first_key, key_digest
+from service.logs import log
+from service.opening import open_store
 from service.settings import Settings
-from service.storage.migrate import open_store
 from service.storage.records import KeyRecord
-from tests.support.server import Api, Server, ok, refused
+from tests.support.in_process import Service
+from tests.support.server import Api, ok, refused
 
 PUBLIC = {"GET /health/live", "GET /health/ready", "GET /v2/health/live", "GET /v2/health/ready"}
 EVERY_ROLE = {
@@ -72,7 +74,7 @@ def create_key(server, name, role):
 @pytest.fixture(scope="module")
 def locked(tmp_path_factory):
     """A server that was open until its keys were made, and those keys."""
-    with Server(tmp_path_factory.mktemp("locked"), "--no-worker") as server:
+    with Service(tmp_path_factory.mktemp("locked"), no_worker=True) as server:
         ok(server.api.get("/v1/models"))
         yield server, {r: create_key(server, f"the {r}", r) for r in ("admin", *ALLOWED)}
 
@@ -117,12 +119,14 @@ def test_keys_are_not_looked_for_in_a_mistyped_directory(server, tmp_path):
     assert (done.returncode, list(tmp_path.iterdir())) == (3, [])
 
 
-def test_a_given_key_is_trimmed_and_a_revoked_one_is_reported(tmp_path, capsys):
+def test_a_given_key_is_trimmed_and_a_revoked_one_is_reported(tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(log, "warning", warnings.append)
     for given in ("first", "second\n", "first"):
-        assert "revoked" not in capsys.readouterr().err
+        assert warnings == []
         store = open_store(Settings(data_dir=tmp_path, api_key=given))
         ensure_first_key(store)
-    assert "EVENHAND_API_KEY was revoked" in capsys.readouterr().err
+    assert "EVENHAND_API_KEY was revoked" in warnings[0]
     with store.database.reading() as session:
         active = session.scalars(select(KeyRecord.digest).where(KeyRecord.revoked_at.is_(None)))
         assert active.all() == [key_digest("second")]
@@ -145,7 +149,6 @@ def test_only_an_admin_cancels_anothers_job(locked, loans):
     [
         ({"Host": "rebound.example:8000"}, "host_not_allowed"),
         ({"Host": "localhost.example"}, "host_not_allowed"),
-        ({"X-Forwarded-For": "192.0.2.1"}, "host_not_allowed"),
         ({"Origin": "https://page.example"}, "origin_not_allowed"),
         ({"Origin": "http://127.0.0.1:1"}, "origin_not_allowed"),
         ({"Origin": "null"}, "origin_not_allowed"),
@@ -154,17 +157,3 @@ def test_only_an_admin_cancels_anothers_job(locked, loans):
 def test_without_keys_other_sites_and_machines_are_refused(server, api, headers, code):
     refused(api.get("/v1/models", headers=headers), 403, code)
     ok(api.get("/v1/models", headers={"Origin": server.url}))
-
-
-def test_off_loopback_the_first_key_is_shown_once_and_a_given_one_can_be_changed(tmp_path):
-    def status(key):
-        return Api(server.url, key).get("/v1/models").status_code
-
-    with Server(tmp_path, "--no-worker", host="0.0.0.0") as server:
-        [first] = re.findall(r"eh_\S+", server.output)
-        assert (status(None), status(first)) == (401, 200)
-    for given in ("the-earlier-key", "the-later-key"):
-        with Server(tmp_path, "--no-worker", host="0.0.0.0", api_key=given) as server:
-            assert first not in server.output
-            assert (status(first), status(given)) == (200, 200)
-            assert (status("the-earlier-key") == 200) == (given == "the-earlier-key")

@@ -1,7 +1,6 @@
 import hashlib
 import json
 import subprocess
-import sys
 
 import openpyxl
 import polars as pl
@@ -9,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 from service.audits.schemas import AuditOptions
-from service.cli import app, main
+from service.cli import app
 from service.tables import ReadOptions
 from tests.support.audits import (
     EEOC,
@@ -19,23 +18,22 @@ from tests.support.audits import (
     X_OR_BLANK,
     tallied_groups,
 )
+from tests.support.in_process import run_command
 from tests.support.server import EVENHAND
 
 USUAL = ["--decision", "outcome", "--favorable", "yes", "--sensitive", "race", "--count", "n"]
 
 
 @pytest.fixture
-def audit(tmp_path, monkeypatch, capsys):
+def audit(tmp_path, monkeypatch):
     """Run the command on a log, given as counts or text; return its status, output and errors."""
     monkeypatch.chdir(tmp_path)
 
     def run(log, *arguments):
         text = log if isinstance(log, str) else pl.DataFrame(tallied_groups(log)).write_csv()
         (tmp_path / "log.csv").write_text(text)
-        monkeypatch.setattr(sys, "argv", ["evenhand", "audit", "log.csv", *arguments])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
+        done = run_command("audit", "log.csv", *arguments)
+        return done.returncode, done.stdout, done.stderr
 
     return run
 

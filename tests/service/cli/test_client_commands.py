@@ -99,9 +99,3 @@ def test_a_service_that_is_not_there_exits_with_3(server):
         done = server.cli("models", "--url", f"http://127.0.0.1:{closed.getsockname()[1]}")
     assert done.returncode == 3
     assert "Cannot reach" in done.stderr
-
-
-def test_a_port_in_use_is_one_clear_line(server):
-    done = server.cli("serve")
-    assert done.returncode == 2
-    assert done.stderr.startswith("evenhand: Cannot listen")

@@ -9,7 +9,9 @@ from service.access.keys import create_key, revoke_key
 from service.access.roles import Role
 from service.console.routes import router
 from tests.support.console import Client
-from tests.support.server import Server, eventually, ok
+from tests.support.furnishing import furnish
+from tests.support.in_process import Service
+from tests.support.server import eventually, ok
 
 PUBLIC = ["/sign-in", "/sign-out", "/static/*"]
 # Who besides an admin may use each address, as the API's own routes have it.
@@ -42,6 +44,12 @@ ROUTES = [
     for route in router.routes
     for method in sorted(route.methods)
 ]
+
+
+@pytest.fixture(scope="module")
+def furnished(tmp_path_factory, loans):
+    with furnish(tmp_path_factory.mktemp("furnished"), loans) as service:
+        yield service
 
 
 def send(client, method, pattern, **options):
@@ -158,7 +166,7 @@ def test_sign_in_returns_only_to_a_page_of_the_console(furnished, wanted, reache
 def test_a_sign_in_holds_in_another_process_until_the_key_is_revoked(furnished, tmp_path):
     client = Client(furnished.url, create_key(furnished.store, "leaver", Role.AUDITOR)[1])
     settings = {"data_dir": furnished.data_dir, "max_json_bytes": 500, "max_upload_bytes": 2_000}
-    with Server(tmp_path, "--no-worker", **settings) as other:
+    with Service(tmp_path, **settings) as other:
         form = {"token": client.token()}
         assert client.post(f"{other.url}/decisions", data=form).status_code == 200
 

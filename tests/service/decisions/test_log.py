@@ -1,12 +1,11 @@
 import sqlite3
-import time
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.server import Server, eventually, ok, refused
+from tests.support.server import ok, refused
 
 
 @pytest.fixture(scope="module")
@@ -168,20 +167,3 @@ def test_erasing_an_applicant_leaves_no_trace_on_disk(server, api, loans, loans_
     refused(api.get(f"/v1/decisions/{answer['decision_id']}"), 404, "decision_not_found")
     assert not traces()
     assert_tally_matches_log(server)
-
-
-def test_retention_erases_groups_and_then_decisions(tmp_path, loans):
-    def entries():
-        return ok(server.api.get("/v1/models/m/decisions"))["items"]
-
-    with Server(tmp_path) as server:
-        request = {"target": "approved", "favorable": "yes", "sensitive": "sex"}
-        server.api.fit(name="m", dataset_id=server.api.upload(loans)["id"], **request)
-        server.api.predict("m", loans.head(3).to_dicts())
-    a_second = 1 / 86_400
-    time.sleep(1)
-    with Server(tmp_path, retention_days=1, sensitive_retention_days=a_second) as server:
-        eventually(lambda: [entry["group"] for entry in entries()] == [None] * 3)
-    with Server(tmp_path, retention_days=a_second) as server:
-        eventually(lambda: entries() == [])
-        assert_tally_matches_log(server)

@@ -2,7 +2,8 @@ import joblib
 import numpy as np
 import pytest
 
-from tests.support.server import Server, ok, refused
+from tests.support.in_process import Service
+from tests.support.server import ok, refused
 
 
 def served_version(api, name, record, **options):
@@ -48,7 +49,7 @@ def test_the_life_of_a_model(api, name, loans, loans_request):
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory, loans):
     """A stopped server with three models and no datasets, and what its models answered."""
-    with Server(tmp_path_factory.mktemp("stored")) as server:
+    with Service(tmp_path_factory.mktemp("stored")) as server:
         api, records, files, answers = server.api, loans.head(200).to_dicts(), {}, {}
         dataset_id = api.upload(loans)["id"]
         request = {"target": "approved", "favorable": "yes", "sensitive": "sex"}
@@ -97,7 +98,7 @@ def test_scores_survive_a_restart_to_the_last_bit_and_damage_stays_with_its_mode
 
 def test_policy_can_forbid_rules_that_read_the_attribute(stored, loans):
     server, records, _, answers = stored
-    with Server(server.folder, allow_group_aware="false") as strict:
+    with Service(server.folder, allow_group_aware="false") as strict:
         api, dataset_id = strict.api, strict.api.upload(loans)["id"]
         fit = {"name": "new", "target": "approved", "favorable": "yes", "sensitive": "sex"}
         seats = {"id_column": "applicant_id", "seats": 5}

@@ -79,7 +79,7 @@ def test_shared_state(api, scrapes):
     jobs = ok(api.get("/v1/jobs", params={"limit": 1000}))["items"]
     succeeded = sum(job["status"] == "succeeded" for job in jobs)
     assert total(text, "evenhand_jobs", status="succeeded") == succeeded
-    assert total(text, "evenhand_workers") == total(text, "evenhand_ready") == 1
+    assert (total(text, "evenhand_workers"), total(text, "evenhand_ready")) == (0, 1)
     assert total(text, "evenhand_monitor_alerts", model="scraped", code="rate_gap") == 1
     assert total(text, "evenhand_monitor_alerts", model="scraped", code="score_drift") == 1
 

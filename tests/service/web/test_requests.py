@@ -2,8 +2,13 @@ import json
 import re
 
 import pytest
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
 
-from tests.support.server import Server, ok, refused
+from service.web.direct import DirectDispatch, DirectRoute
+from service.web.routing import PUBLIC, api_router
+from tests.support.in_process import Service
+from tests.support.server import ok, refused
 
 
 @pytest.mark.parametrize(
@@ -49,7 +54,7 @@ def test_a_bare_number_is_not_taken_for_a_time(api, loans_model, since):
 
 def test_limits_are_refused_by_name(tmp_path, loans):
     limits = {"max_upload_bytes": 20_000, "max_json_bytes": 1_000, "max_records": 2}
-    with Server(tmp_path, "--no-worker", **limits) as server:
+    with Service(tmp_path, **limits) as server:
         api = server.api
         upload = api.post("/v1/datasets", files={"file": ("x.csv", loans.write_csv())})
         assert "EVENHAND_MAX_UPLOAD_BYTES" in refused(upload, 413, "body_too_large")
@@ -78,16 +83,31 @@ def test_every_request_body_has_an_example(api):
     assert [b for b in bodies if not document["components"]["schemas"][b].get("examples")] == []
 
 
-def test_logs_carry_request_ids_and_no_applicant_data(server, api, loans, loans_model):
-    record = loans.row(0, named=True) | {"applicant_id": "secret-id", "purpose": "secret-purpose"}
-    body = {"records": [record], "id_column": "applicant_id"}
-    headers = {"X-Request-Id": "trace-42"}
-    answer = api.post("/v1/models/loans/predict", json=body, headers=headers)
-    api.post("/v1/models/loans/predict", json={"records": [record | {"sex": "secret-group"}]})
-    api.get("/v1/models/loans/decisions", params={"applicant_id": "secret-id"})
-    api.get("/health/live")
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [
+        ({"headers": {"Host": "rebound.example"}}, "host_not_allowed"),
+        ({"headers": {"Origin": "https://page.example"}}, "origin_not_allowed"),
+        ({"params": {"version": 2}}, "invalid_request"),
+        ({"content": b"{"}, "invalid_json"),
+        ({"json": {"unknown": 1}}, "invalid_request"),
+        ({"content": b"{}", "headers": {"Content-Length": str(2**30)}}, "body_too_large"),
+    ],
+)
+def test_no_check_skips_the_route_that_fastapi_does_not_dispatch(api, fault, code):
+    direct, usual = (api.post(f"/v1/models/loans/{end}", **fault) for end in ("predict", "batches"))
+    assert direct.json()["code"] == usual.json()["code"] == code
+    assert direct.headers.keys() == usual.headers.keys()
 
-    assert answer.headers["x-request-id"] == "trace-42"
-    [line] = [json.loads(line) for line in server.output.splitlines() if "trace-42" in line]
-    assert (line["route"], line["status"]) == ("/v1/models/{name}/predict", 200)
-    assert "secret" not in server.output
+
+def test_what_would_skip_that_route_is_refused_at_start():
+    app, router = FastAPI(), api_router("Direct", DirectRoute)
+
+    @router.post("/direct", dependencies=[Depends(lambda: None)], openapi_extra=PUBLIC)
+    async def direct(body: dict): ...
+
+    with pytest.raises(TypeError, match="would skip"):
+        DirectDispatch(app, router)
+    app.add_middleware(GZipMiddleware)
+    with pytest.raises(TypeError, match="would skip"):
+        DirectDispatch(app, APIRouter())

@@ -1,11 +1,10 @@
 """A tally of empty inputs and input warnings, filled from the log."""
 
+import json
 from collections import Counter
 
 import sqlalchemy as sa
 from alembic import op
-
-from service.decisions.counts import input_faults
 
 revision = "0002"
 down_revision = "0001"
@@ -31,5 +30,9 @@ def upgrade() -> None:
     for entry in op.get_bind().execute(query).mappings():
         hour = entry["created_at"].replace(minute=0, second=0, microsecond=0)
         place = entry["model"], hour, entry["version"], entry["source"]
-        counts.update((*place, *fault) for fault in input_faults(entry))
+        inputs = json.loads(entry["inputs"]).items()
+        empty = (name for name, value in inputs if value is None or not str(value).strip())
+        warnings = json.loads(entry["explanation"] or "{}").get("warnings") or ()
+        counts.update((*place, "empty", name) for name in empty)
+        counts.update({(*place, each["code"], each.get("feature") or "") for each in warnings})
     op.bulk_insert(tally, [dict(zip(_KEY, key, strict=True), rows=n) for key, n in counts.items()])

@@ -1,9 +1,10 @@
-"""`python -m tests.service.releases.record` keeps what this version stores, for later ones to open.
+"""`python -m tests.system.releases.record` keeps what this version stores and offers.
 
-Run it once for a release that changes a stored format. It never replaces an earlier record.
+Run it once for each release. It never replaces an earlier record.
 """
 
 import json
+import lzma
 import tarfile
 import tempfile
 from importlib.metadata import version
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from service.demo.population import loan_applications
 from tests.support.server import Server, ok
+from tests.system.releases.surface import surface
 
 KEY = "the-key-of-a-recorded-release"
 MODELS = {
@@ -70,10 +72,13 @@ def main():
         folder = Path(name)
         with Server(folder, api_key=KEY, id="worker") as server:
             (folder / "expected.json").write_text(json.dumps(use_everything(server.api)))
+            public = json.dumps(surface(ok(server.api.get("/openapi.json"))))
             server.cli("backup", "backup.zip").check_returncode()
             server.stop()
         for member in ("data", "backup.zip", "expected.json"):
             tar.add(folder / member, member)
+    name = archive.name.replace(".tar.", ".surface.json.")
+    archive.with_name(name).write_bytes(lzma.compress(public.encode()))
 
 
 if __name__ == "__main__":

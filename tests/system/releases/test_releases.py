@@ -1,13 +1,16 @@
 """What each release stored must open whole in this version, and decide as it did."""
 
+import io
 import json
 import shutil
 from pathlib import Path
 
+import openpyxl
 import pytest
 
-from tests.service.releases.record import KEY
-from tests.support.server import Api, Server, ok
+from tests.support.in_process import Service
+from tests.support.server import Api, ok
+from tests.system.releases.record import KEY
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
@@ -25,21 +28,35 @@ def assert_holds(now, then, where):
         assert now == (pytest.approx(then, rel=1e-12) if isinstance(then, float) else then), where
 
 
+def assert_reports_show(api, path, audit):
+    """Both reports give the figures that the release answered with."""
+    page = api.get(f"{path}/report").text
+    content = api.get(f"{path}/report", params={"format": "xlsx"}).content
+    sheet = openpyxl.load_workbook(io.BytesIO(content))["Groups"]
+    rows = [[round(c, 9) for c in row if isinstance(c, int | float)] for row in sheet.values]
+    for group in (group for table in audit["tables"] for group in table["groups"]):
+        figures = [group[name] for name in ("rows", "favorable", "rate", "impact_ratio")]
+        assert any({round(f, 9) for f in figures if f is not None} <= {*row} for row in rows), group
+        assert f"{group['rate']:.1%}" in page
+
+
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
-@pytest.mark.parametrize("source", ["data directory", "backup"])
-def test_a_release_opens_whole(tmp_path, archive, source):
+@pytest.mark.parametrize("source", ["data directory", "backup", "backup on PostgreSQL"])
+def test_a_release_opens_whole(request, tmp_path, archive, source):
     shutil.unpack_archive(archive, tmp_path)
-    expected, server = json.loads((tmp_path / "expected.json").read_text()), Server(tmp_path)
-    if source == "backup":
+    url = request.getfixturevalue("postgres").new_database() if "PostgreSQL" in source else None
+    expected = json.loads((tmp_path / "expected.json").read_text())
+    server = Service(tmp_path, database_url=url)
+    if source != "data directory":
         shutil.rmtree(server.data_dir)
-        server.cli("restore", "backup.zip").check_returncode()
+        server.cli("restore", tmp_path / "backup.zip").check_returncode()
 
     with server:
         api = Api(server.url, KEY)
         for path, answer in expected["answers"].items():
             assert_holds(ok(api.get(path)), answer, path)
             if path.startswith("/v1/audits/"):
-                assert api.get(f"{path}/report").is_success
+                assert_reports_show(api, path, answer)
             if path.startswith("/v1/batches/"):
                 assert len(api.get(f"{path}/decisions").text.splitlines()) == 1 + answer["decided"]
         for name, predictions in expected["predictions"].items():

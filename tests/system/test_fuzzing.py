@@ -19,10 +19,12 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from service.app import FEATURES
+from tests.support.in_process import Service
 from tests.support.installation import LOANS, submit
-from tests.support.server import Server, Worker, ok
+from tests.support.server import Server, ok
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "25"))
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -35,7 +37,7 @@ class Installation:
     """One of everything, and a request that works for each operation that has a body."""
 
     def __init__(self, api, loans):
-        self._api, self._csv = api, loans.head(300).write_csv()
+        self.api, self._csv = api, loans.head(300).write_csv()
         data = {"dataset_id": api.upload(self._csv)["id"]}
         seats = data | {"id_column": "applicant_id", "seats": 20}
         fit = data | LOANS | {"name": "loans"}
@@ -76,12 +78,12 @@ class Installation:
         }
 
     def queue_a_job(self):
-        self.ids["job_id"] = submit(self._api, "/v1/models", **self._bodies["models"])["id"]
+        self.ids["job_id"] = submit(self.api, "/v1/models", **self._bodies["models"])["id"]
 
     def cancel_jobs(self):
-        for job in ok(self._api.get("/v1/jobs", params={"limit": 1000}))["items"]:
+        for job in ok(self.api.get("/v1/jobs", params={"limit": 1000}))["items"]:
             if job["status"] == "queued":
-                ok(self._api.post(f"/v1/jobs/{job['id']}/cancel"))
+                ok(self.api.post(f"/v1/jobs/{job['id']}/cancel"))
 
     def ground(self, case, choose):
         """Make a generated case a working one, but for the fields that `choose` keeps."""
@@ -127,29 +129,36 @@ def favouring_options(document):
     return schemathesis.openapi.from_dict(document)
 
 
-def in_safe_order(operations):
+def operations():
     """Deletes come last, and a model's after its version's."""
-    return sorted(operations, key=lambda each: (each.method == "delete", -len(each.path)))
+    routes = (route for feature in FEATURES for route in feature.router.routes)
+    found = [(m, route.path) for route in routes if route.include_in_schema for m in route.methods]
+    return sorted(found, key=lambda each: (each[0] == "DELETE", -len(each[1])))
 
 
-@pytest.fixture
-def server(postgres, tmp_path):
+@pytest.fixture(scope="module")
+def target(postgres, tmp_path_factory, loans):
     """On PostgreSQL, which refuses text and numbers that SQLite would take."""
-    url = postgres.new_database()
-    with Server(tmp_path, "--no-worker", database_url=url, max_queued_jobs=10**4) as own:
-        yield own
+    folder = tmp_path_factory.mktemp("fuzzed")
+    settings = {"database_url": postgres.new_database(), "max_queued_jobs": 10**4}
+    with Server(folder, "--no-worker", **settings) as server:
+        with Service(folder, **settings) as inline:
+            installation = Installation(inline.api, loans)
+        installation.api = server.api
+        installation.queue_a_job()
+        yield server, installation, favouring_options(ok(server.api.get("/openapi.json")))
 
 
-def test_no_request_gets_a_500_or_an_answer_outside_the_schema(server, loans, tmp_path):
-    with Worker(tmp_path / "worker", **server.settings):
-        installation = Installation(server.api, loans)
-    installation.queue_a_job()
-    schema = favouring_options(ok(server.api.get("/openapi.json")))
-    operations = in_safe_order(result.ok() for result in schema.get_all_operations())
-    assert len(operations) > 50
-    for operation in operations:
-        if operation.method == "delete":
-            installation.cancel_jobs()
-            server.api.put("/v1/models/loans/live", json={"version": 1})
-        statuses = fuzz(operation, installation, server.url)
-        assert min(statuses) < 300, f"{operation.label} never reached its logic: {statuses}"
+def test_every_operation_is_fuzzed(target):
+    documented = (result.ok() for result in target[2].get_all_operations())
+    assert {(each.method.upper(), each.path) for each in documented} == {*operations()}
+
+
+@pytest.mark.parametrize(("method", "path"), operations())
+def test_no_request_gets_a_500_or_an_answer_outside_the_schema(target, method, path):
+    server, installation, schema = target
+    if method == "DELETE":
+        installation.cancel_jobs()
+        server.api.put("/v1/models/loans/live", json={"version": 1})
+    statuses = fuzz(schema[path][method], installation, server.url)
+    assert min(statuses) < 300, f"it never reached its logic: {statuses}"

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from service.console.routes import router
-from tests.support.console import HOSTILE
+from tests.support.furnishing import HOSTILE
 from tests.support.server import Server, ok
 
 NOT_PAGES = ("/static/", "report.", "decisions.", "offers.", "/sign-in", "/jobs/")

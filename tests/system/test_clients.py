@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.server import ok
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 PYTHON = ROOT / ".tools" / "clients" / "bin" / "python"
 
 each_client = pytest.mark.parametrize("client", ["kserve", "triton"])

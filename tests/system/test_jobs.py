@@ -12,8 +12,8 @@ import pytest
 from service.demo.population import loan_applications
 from service.jobs.ledger import get_job
 from service.jobs.supervisor import Supervisor
+from service.opening import open_store
 from service.settings import Settings
-from service.storage.migrate import open_store
 from service.storage.records import DecisionRecord, JobRecord
 from tests.support.installation import (
     LOANS,

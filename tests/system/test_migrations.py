@@ -7,8 +7,9 @@ from alembic.migration import MigrationContext
 from sqlalchemy import insert, select, text
 
 from service.errors import ConflictError
+from service.opening import open_store
 from service.settings import Settings
-from service.storage.migrate import known_revisions, migrate_to, open_store, revision_of, upgrade
+from service.storage.migrate import known_revisions, migrate_to, revision_of, upgrade
 from service.storage.records import DecisionRecord, InputCountRecord, Record
 from service.storage.store import Store
 from tests.support.server import Server

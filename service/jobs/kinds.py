@@ -1,0 +1,47 @@
+"""The registry of jobs. A task takes an attempt, and calls `succeed` as it stores its result."""
+
+import pkgutil
+from typing import TYPE_CHECKING, NamedTuple
+
+from fairness.errors import InputError
+from service.logs import log
+from service.storage.database import STORAGE_FAULTS
+
+if TYPE_CHECKING:
+    from service.jobs.attempts import Attempt
+
+
+class Kind(NamedTuple):
+    task: str  # by name, so that a job's process imports only what it needs
+    form: str  # the console's page that starts such a job
+
+
+KINDS = {
+    "fit": Kind("service.models.fitting:run_fit", "/fits/new/{dataset_id}"),
+    "recalibration": Kind(
+        "service.models.recalibration:run_recalibration",
+        "/models/{model}/recalibrations/new/{dataset_id}",
+    ),
+    "comparison": Kind(
+        "service.comparisons.comparing:run_comparison", "/comparisons/new/{dataset_id}"
+    ),
+    "batch": Kind("service.batches.scoring:run_batch", "/models/{model}/batches/new/{dataset_id}"),
+    "audit": Kind("service.audits.jobs:run_audit_job", "/audits/new/{dataset_id}"),
+}
+
+
+def run_task(attempt: "Attempt") -> None:
+    """End the job, unless storage fails: the worker then tries it again."""
+    try:
+        pkgutil.resolve_name(KINDS[attempt.job.kind].task)(attempt)
+    except InputError as error:
+        attempt.fail(error)
+    except MemoryError:
+        detail = "The job ran out of memory. Use fewer rows or features, or a larger machine."
+        attempt.fail(InputError("out_of_memory", detail))
+    except STORAGE_FAULTS:
+        raise
+    except Exception as error:
+        log.error("job failed", error=error, job=attempt.job.id)
+        detail = "Evenhand met a fault of its own. The worker's log has it under this job's id."
+        attempt.fail(InputError("internal_error", detail))
