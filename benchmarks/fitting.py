@@ -13,8 +13,8 @@ import polars as pl
 from benchmarks.harness import Measurement, peak_memory, run_peer, timed
 from benchmarks.populations import Population
 from fairness.card import fit_with_card
-from fairness.options import resolve_options
-from fairness.thresholds import Goal, choose_cuts
+from fairness.methods.options import resolve_options
+from fairness.rules import Goal, choose_cuts
 
 ROWS = 1_000_000
 

@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Measurement
 from fairness.card import fit_with_card
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task
+from fairness.methods.options import resolve_options
 from fairness.model import Model
-from fairness.options import resolve_options
-from fairness.outcomes import Labels
-from fairness.task import Task
 
 DRAWS = 1000
 # The rows of the smaller group, and of the larger one.

@@ -14,11 +14,11 @@ import polars as pl
 
 from benchmarks.harness import Measurement
 from fairness.card import fit_with_card
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task
+from fairness.methods.options import resolve_options
 from fairness.model import Model
-from fairness.monitoring import FALSE_ALERT_RATE, Expectation
-from fairness.options import resolve_options
-from fairness.outcomes import Labels
-from fairness.task import Task
+from fairness.workflows.monitoring import FALSE_ALERT_RATE, Expectation
 from service.demo.population import loan_applications
 
 FEATURES = ("income", "debt_ratio", "years_employed", "late_payments", "housing")

@@ -13,7 +13,7 @@ from benchmarks.harness import Measurement, reference_data, run_peer, timed
 from benchmarks.populations import Population, men_less_women
 from fairness import GroupBlindClassifier
 from fairness.learners.boosting import Boosting
-from fairness.recalibration import recalibrate
+from fairness.workflows.recalibration import recalibrate
 
 FOLDS = 5
 

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import reference_data
-from fairness.fitting import fit_model
+from fairness.core.values import Value
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task
+from fairness.methods.options import resolve_options
 from fairness.model import Model
-from fairness.options import resolve_options
-from fairness.outcomes import Labels
-from fairness.task import Task
-from fairness.values import Value
+from fairness.workflows.fitting import fit_model
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ The names in `__all__` are the public library. Every module below is private to 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 
 if TYPE_CHECKING:
     from fairness.audit.results import AuditResult

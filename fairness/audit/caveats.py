@@ -15,9 +15,9 @@ from fairness.audit.results import (
     RowCounts,
     Severity,
 )
-from fairness.errors import listing, quote
-from fairness.groups import looks_unstated
-from fairness.values import identity
+from fairness.core.errors import listing, quote
+from fairness.core.values import identity
+from fairness.data.groups import looks_unstated
 
 _TOTAL = re.compile(r"all|all (applicants|groups)|overall|sum|(.* |sub-?)?totals?:?")
 # Beyond this share, the rows left out could change what the audit shows.

@@ -10,17 +10,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairness.arrays import Bools, Floats, Ints
 from fairness.audit.options import ESTIMATED_GROUP, Options, Outcome, Score, is_number
 from fairness.audit.rates import Counts
 from fairness.audit.results import Cutoff, Excluded, RowCounts
 from fairness.audit.tally import ScoreScale, Tally
 from fairness.audit.wording import plain_number
-from fairness.categories import MISSING, Categories, categorize
-from fairness.errors import InputError, listing, quote
-from fairness.groups import UNSTATED_CODES, form_groups
-from fairness.outcomes import EMPTY, FAVORABLE, IGNORED, UNFAVORABLE, read_outcomes
-from fairness.values import MISSING_NUMBERS, Value, identity
+from fairness.core.arrays import Bools, Floats, Ints
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import MISSING_NUMBERS, Value, identity
+from fairness.data.categories import MISSING, Categories, categorize
+from fairness.data.groups import UNSTATED_CODES, form_groups
+from fairness.data.outcomes import EMPTY, FAVORABLE, IGNORED, UNFAVORABLE, read_outcomes
 
 Codes = NDArray[np.int32]
 # By column, the spellings of each value that was written in more than one way.

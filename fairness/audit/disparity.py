@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from fairness.arrays import Bools
 from fairness.audit import intervals
 from fairness.audit.cells import Cells, Codes, Scores
 from fairness.audit.options import Options, Period
@@ -27,10 +26,11 @@ from fairness.audit.results import (
 from fairness.audit.significance import comparisons, exact_p_value, holm, pooled_z
 from fairness.audit.strata import stratify
 from fairness.audit.wording import significance_level
-from fairness.categories import MISSING
-from fairness.errors import InputError, quote
-from fairness.groups import Groups, default_reference, describe, form_groups
-from fairness.outcomes import FAVORABLE, UNFAVORABLE
+from fairness.core.arrays import Bools
+from fairness.core.errors import InputError, quote
+from fairness.data.categories import MISSING
+from fairness.data.groups import Groups, default_reference, describe, form_groups
+from fairness.data.outcomes import FAVORABLE, UNFAVORABLE
 
 # The figures that one step adds to each group of a table.
 Figures = list[dict[str, Any]]

@@ -18,7 +18,7 @@ from fairness.audit.results import (
     Severity,
     Stratified,
 )
-from fairness.groups import MIN_REFERENCE_ROWS
+from fairness.data.groups import MIN_REFERENCE_ROWS
 
 # Gravest first. Within a code, the largest shortfall comes first: it affects the most people.
 _ORDER = [

@@ -11,7 +11,7 @@ import numpy as np
 from fairness.audit.rates import exact, exact_rate
 from fairness.audit.results import AuditResult, AuditTable, GroupRate, GroupResult, Headline
 from fairness.audit.wording import significance_level
-from fairness.groups import comparable
+from fairness.data.groups import comparable
 
 
 def comparable_groups(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from fairness.arrays import Floats
+from fairness.core.arrays import Floats
 
 _LOG_RATIO_RANGE = 50.0
 _BISECTIONS = 50

@@ -10,7 +10,7 @@ from fairness.audit.headline import headline
 from fairness.audit.options import Options
 from fairness.audit.results import AuditResult, Finding
 from fairness.audit.tally import Tally
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 
 
 def left_out_findings(tally: Tally, audit: AuditResult, options: Options) -> Iterator[Finding]:

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from fairness.audit.options import Kind
-from fairness.errors import InputError, quote
-from fairness.values import find_column, identity
+from fairness.core.errors import InputError, quote
+from fairness.core.values import find_column, identity
 
 # How the missing values of Python, NumPy and pandas print.
 _MISSING_OBJECTS = frozenset({"nan", "NaN", "NaT", "<NA>"})

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, get_args
 
-from fairness.errors import InputError, listing, quote
-from fairness.outcomes import Labels
-from fairness.values import Value, identity, number
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import Value, identity, number
+from fairness.data.outcomes import Labels
 
 Kind = Literal["number", "number_or_text", "category", "datetime", "id"]
 Period = Literal["day", "week", "month", "quarter"]

@@ -12,7 +12,7 @@ from fairness.audit.headline import ratios_to_highest
 from fairness.audit.intervals import ratio_interval
 from fairness.audit.rates import exact, exact_rate
 from fairness.audit.results import AuditResult, AuditTable, Finding, GroupRate
-from fairness.groups import looks_unstated
+from fairness.data.groups import looks_unstated
 
 # A period's name, a group's counts in it, and those of the group that did best in it.
 _Dip = tuple[str, GroupRate, GroupRate]

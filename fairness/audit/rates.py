@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fairness.arrays import Bools
 from fairness.audit import intervals
 from fairness.audit.results import GroupRate, RateTable, interval
 from fairness.audit.significance import comparisons
-from fairness.groups import Group, default_reference
-from fairness.metrics import nmi_from_counts
+from fairness.core.arrays import Bools
+from fairness.core.metrics import nmi_from_counts
+from fairness.data.groups import Group, default_reference
 
 Counts = NDArray[np.number]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fairness.errors import InputError, quote
-from fairness.values import MISSING_NUMBERS, Value, identity
+from fairness.core.errors import InputError, quote
+from fairness.core.values import MISSING_NUMBERS, Value, identity
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, SupportsFloat
 
-from fairness.groups import Group
+from fairness.data.groups import Group
 
 Interval = tuple[float, float]
 # Fractional only where groups are estimated.

@@ -14,7 +14,7 @@ from fairness.audit.logs import as_log
 from fairness.audit.options import Names, Options, Period, Values, listed
 from fairness.audit.results import AuditResult
 from fairness.audit.tally import tally
-from fairness.values import Value
+from fairness.core.values import Value
 
 
 def audit_decisions(

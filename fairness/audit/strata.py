@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from fairness.arrays import Floats
 from fairness.audit.intervals import critical_z
 from fairness.audit.rates import Counts
 from fairness.audit.results import Stratified, Stratum, figure, interval
+from fairness.core.arrays import Floats
 
 
 def stratify(

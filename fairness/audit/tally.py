@@ -8,9 +8,9 @@ import polars as pl
 
 from fairness.audit.options import Options, Outcome, Score, is_number
 from fairness.audit.reading import Reader
-from fairness.errors import InputError, quote
-from fairness.groups import UNSTATED_CODES
-from fairness.values import number
+from fairness.core.errors import InputError, quote
+from fairness.core.values import number
+from fairness.data.groups import UNSTATED_CODES
 
 # Near this size, rounding leaves Fisher's p good to about three digits.
 MAX_TALLIED_ROWS = 2_000_000_000

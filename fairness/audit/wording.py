@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fairness.audit.results import Count, GroupRate, Headline
-from fairness.groups import Group
+from fairness.data.groups import Group
 
 _LONGEST_NAME = 60
 

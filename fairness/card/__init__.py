@@ -14,12 +14,12 @@ from fairness.card.progress import Progress, Stage, unreported
 from fairness.card.results import Card, Figures, GroupCard, HeldOutFigures, Proxy, RowCounts
 from fairness.card.reversals import reversed_features
 from fairness.card.rule_warnings import rule_warnings, single_label_groups
+from fairness.data.sample import FOLDS
+from fairness.data.task import Prepared, Task, prepare
+from fairness.learners.training import Trainer
+from fairness.methods.options import Options
 from fairness.model import Model
-from fairness.options import Options
-from fairness.sample import FOLDS
 from fairness.serving.results import Notice
-from fairness.task import Prepared, Task, prepare
-from fairness.training import Trainer
 
 __all__ = [
     "Card",

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fairness.arrays import Floats
 from fairness.card.evidence import Evidence
 from fairness.card.results import Card, GroupCard, Proxy, RowCounts
 from fairness.card.tally import share
+from fairness.core.arrays import Floats
 from fairness.serving.results import Notice
 
 QUANTILES = np.linspace(0, 1, 21)

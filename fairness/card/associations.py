@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fairness.arrays import Ints
-from fairness.encoding import Column, Feature, Matrix
-from fairness.sample import Sample
+from fairness.core.arrays import Ints
+from fairness.data.encoding import Column, Feature, Matrix
+from fairness.data.sample import Sample
 from fairness.scorers.additive import bins
 
 # Enough rows to rank the features by.

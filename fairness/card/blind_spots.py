@@ -8,9 +8,9 @@ import polars as pl
 from fairness.card.evidence import Evidence
 from fairness.card.results import Proxy
 from fairness.card.tally import shares
-from fairness.categories import MISSING
-from fairness.errors import listing, quote
-from fairness.groups import MIN_REFERENCE_ROWS, describe
+from fairness.core.errors import listing, quote
+from fairness.data.categories import MISSING
+from fairness.data.groups import MIN_REFERENCE_ROWS, describe
 from fairness.model import Model
 from fairness.serving.frames import decide_rows, read_frame
 from fairness.serving.results import Notice

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairness.arrays import Bools
 from fairness.card.tally import shares
-from fairness.errors import listing
-from fairness.groups import Groups, describe
-from fairness.options import Options
-from fairness.sample import Sample
+from fairness.core.arrays import Bools
+from fairness.core.errors import listing
+from fairness.data.groups import Groups, describe
+from fairness.data.sample import Sample
+from fairness.methods.options import Options
 from fairness.serving.results import Notice
 
 

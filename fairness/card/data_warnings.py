@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from fairness.card.results import Proxy
-from fairness.encoding import RARE_CODE, Column, Feature
-from fairness.errors import listing, quote
+from fairness.core.errors import listing, quote
+from fairness.data.encoding import RARE_CODE, Column, Feature
+from fairness.data.sample import Sample
+from fairness.data.task import Merged
 from fairness.learners.score import direction
-from fairness.options import Options
-from fairness.sample import Sample
+from fairness.methods.options import Options
 from fairness.serving.results import Notice
-from fairness.task import Merged
 
 LEAK_STRENGTH = 0.8
 PROXY_STRENGTH, LISTED_PROXY_STRENGTH, LISTED_PROXIES = 0.05, 0.01, 5

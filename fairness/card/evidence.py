@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from fairness.arrays import Floats, Ints
 from fairness.card.held_out import Trial
 from fairness.card.intervals import Forecast
 from fairness.card.tally import Tally
-from fairness.groups import Groups
-from fairness.options import Options
-from fairness.rule import Rule
-from fairness.sample import Sample
-from fairness.training import MIN_TIED_ROWS
+from fairness.core.arrays import Floats, Ints
+from fairness.data.groups import Groups
+from fairness.data.sample import Sample
+from fairness.learners.training import MIN_TIED_ROWS
+from fairness.methods.options import Options
+from fairness.rules.rule import Rule
 
 LARGE_BLOCK_SHARE = 0.01
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from fairness.card.evidence import Calibration
 from fairness.card.tally import shares
-from fairness.errors import quote
-from fairness.groups import describe
+from fairness.core.errors import quote
+from fairness.data.groups import describe
+from fairness.rules import choose_cuts
+from fairness.rules.windows import allowed_misses, excess_gap
 from fairness.serving.results import Notice
-from fairness.thresholds import choose_cuts
-from fairness.thresholds.windows import allowed_misses, excess_gap
 
 MISSED_RATE = 0.01
 # Ties are costly if a lottery would save this share of the cost of the errors.

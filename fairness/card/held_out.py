@@ -6,14 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from fairness.arrays import Bools, Floats
 from fairness.card.intervals import Forecast
 from fairness.card.results import HeldOutFigures
 from fairness.card.tally import Tally, shares
-from fairness.options import Options
-from fairness.rule import Rule
-from fairness.sample import FOLDS, Sample
-from fairness.training import Trainer
+from fairness.core.arrays import Bools, Floats
+from fairness.data.sample import FOLDS, Sample
+from fairness.learners.training import Trainer
+from fairness.methods.options import Options
+from fairness.rules.rule import Rule
 
 # Folds are held out until they hold this many rows, or all.
 HELD_OUT_ROWS = 10_000

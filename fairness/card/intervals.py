@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from fairness.arrays import Bools, Floats
+from fairness.core.arrays import Bools, Floats
 
 CONFIDENCE = 0.95
 

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairness.arrays import Floats, Ints
 from fairness.card.evidence import Calibration
-from fairness.encoding import FIRST_CODE, Column, Feature, Matrix
-from fairness.errors import quote
+from fairness.core.arrays import Floats, Ints
+from fairness.core.errors import quote
+from fairness.data.encoding import FIRST_CODE, Column, Feature, Matrix
+from fairness.data.sample import Sample
 from fairness.learners import LEARNERS
-from fairness.rule import Rule
-from fairness.sample import Sample
+from fairness.learners.training import Trainer
+from fairness.rules.rule import Rule
 from fairness.scorers.additive import Additive
 from fairness.scorers.base import Scorer
 from fairness.scorers.blend import Blend
 from fairness.serving.results import Notice
-from fairness.training import Trainer
 
 REVERSED_SHARE = 0.01
 # At most this many declined applicants are moved. They are in random order.

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
-from fairness.arrays import Bools
 from fairness.card.evidence import Evidence
 from fairness.card.goal_warnings import goal_warnings
 from fairness.card.tally import Tally, shares
-from fairness.errors import listing
-from fairness.groups import describe
-from fairness.options import Options
+from fairness.core.arrays import Bools
+from fairness.core.errors import listing
+from fairness.data.groups import describe
+from fairness.methods.options import Options
+from fairness.rules.search import MIN_CUT_ROWS, TRIVIAL_SHARE, has_own_cut
+from fairness.rules.windows import SMALL_GROUP_ROWS, allowed_misses
 from fairness.scorers.blend import Blend
 from fairness.serving.results import Notice
-from fairness.thresholds.search import MIN_CUT_ROWS, TRIVIAL_SHARE, has_own_cut
-from fairness.thresholds.windows import SMALL_GROUP_ROWS, allowed_misses
 
 # Below this many rows, a group's rate on new applicants can be off by 0.1.
 FEW_ROWS = 100

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from fairness.arrays import Bools, Floats, Ints
 from fairness.card.results import Figures
-from fairness.metrics import cvs_from_counts, nmi_from_counts
-from fairness.sample import Sample
+from fairness.core.arrays import Bools, Floats, Ints
+from fairness.core.metrics import cvs_from_counts, nmi_from_counts
+from fairness.data.sample import Sample
 
 
 @dataclass(frozen=True)

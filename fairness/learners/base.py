@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
 
-from fairness.checks import Check
-from fairness.sample import Sample
+from fairness.core.checks import Check
+from fairness.data.sample import Sample
 from fairness.scorers.base import Scorer
 
 

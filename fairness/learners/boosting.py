@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fairness.arrays import Floats
-from fairness.checks import Check, invalid, number_in, whole_number_in
-from fairness.errors import InputError, listing, quote
+from fairness.core.arrays import Floats
+from fairness.core.checks import Check, invalid, number_in, whole_number_in
+from fairness.core.errors import InputError, listing, quote
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
-from fairness.sample import Sample
 from fairness.scorers.trees import Trees, as_table
 
 if TYPE_CHECKING:

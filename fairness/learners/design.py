@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from fairness.arrays import BLOCK_ROWS, Floats, Ints
-from fairness.encoding import FIRST_CODE, LARGEST_NUMBER, Column, Feature, Matrix
+from fairness.core.arrays import BLOCK_ROWS, Floats, Ints
+from fairness.data.encoding import FIRST_CODE, LARGEST_NUMBER, Column, Feature, Matrix
 from fairness.scorers.additive import Additive, Line, Table, Term
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fairness.data.sample import Sample
 from fairness.learners.design import Design
-from fairness.sample import Sample
 from fairness.scorers.additive import Additive
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from fairness.arrays import Bools, Floats
-from fairness.checks import Check, number_in
+from fairness.core.arrays import Bools, Floats
+from fairness.core.checks import Check, number_in
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
 from fairness.learners.linear import fit_linear
-from fairness.sample import Sample
 from fairness.scorers.additive import Additive
 
 

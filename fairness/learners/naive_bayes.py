@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from fairness.arrays import Floats, Ints
-from fairness.encoding import Column, Feature
+from fairness.core.arrays import Floats, Ints
+from fairness.data.encoding import Column, Feature
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
-from fairness.sample import Sample
 from fairness.scorers.additive import Additive, Table, bins
 
 # A number is cut at this many quantiles.

@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from fairness.encoding import LARGEST_NUMBER
-from fairness.errors import InputError, quote
+from fairness.core.errors import InputError, quote
+from fairness.data.encoding import LARGEST_NUMBER
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
-from fairness.sample import Sample
 from fairness.scorers.additive import Additive, Line
 
 

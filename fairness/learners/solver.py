@@ -11,8 +11,8 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array
 
-from fairness.arrays import BLOCK_ROWS, Bools, Floats
-from fairness.convergence import report_unconverged
+from fairness.core.arrays import BLOCK_ROWS, Bools, Floats
+from fairness.core.convergence import report_unconverged
 
 # Scores and labels -> the summed loss, and each row's first and second derivative.
 Loss = Callable[[Floats, Bools], tuple[float, Floats, Floats]]

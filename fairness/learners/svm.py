@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from fairness.arrays import Bools, Floats
-from fairness.checks import Check
+from fairness.core.arrays import Bools, Floats
+from fairness.core.checks import Check
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
 from fairness.learners.linear import fit_linear
 from fairness.learners.logistic import Logistic
-from fairness.sample import Sample
 from fairness.scorers.additive import Additive
 
 

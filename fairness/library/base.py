@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fairness.arrays import Floats
 from fairness.card import Card, Notice, fit_with_card
-from fairness.fitting import fit_model
+from fairness.core.arrays import Floats
 from fairness.library.columns import invalid, one_column
 from fairness.library.layout import Arguments
 from fairness.library.measures import warn_left_out
@@ -22,10 +21,11 @@ from fairness.library.memory import Memory
 from fairness.library.problem import Problem, Settings, is_prefit
 from fairness.library.wrapped import Classifier, ClassifierScorer, Source
 from fairness.model import Model
-from fairness.recalibration import at_rate, recalibrate
-from fairness.seats import Selection, fill_seats
+from fairness.rules.search import TRIVIAL_SHARE
 from fairness.serving.frames import decide_rows, read_frame
-from fairness.thresholds.search import TRIVIAL_SHARE
+from fairness.workflows.fitting import fit_model
+from fairness.workflows.recalibration import at_rate, recalibrate
+from fairness.workflows.seats import Selection, fill_seats
 
 _METADATA = {"sensitive_features": True, "ids": True}
 _PUBLIC_COLUMNS = ("favorable", "score", "bias", "probability", "warning", "base_value", "reasons")

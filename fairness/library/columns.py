@@ -9,8 +9,8 @@ import polars as pl
 import pyarrow as pa
 from scipy import sparse
 
-from fairness.errors import InputError, quote
-from fairness.values import find_column
+from fairness.core.errors import InputError, quote
+from fairness.core.values import find_column
 
 # A sparse matrix is read as dense columns: 2 GB at this size.
 MAX_SPARSE_CELLS = 250_000_000

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fairness.comparison import Comparison, Fit, compare_fits
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from fairness.library.base import FairClassifier
 from fairness.library.layout import Arguments
 from fairness.library.problem import Problem, Settings, reads_features
+from fairness.workflows.comparison import Comparison, Fit, compare_fits
 
 # These say what is being compared, so the estimators must agree on them.
 _SHARED = ("favorable", "sensitive", "reference")

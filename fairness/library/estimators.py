@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+from fairness.core.values import Value
 from fairness.library.base import FairClassifier
 from fairness.library.measures import Reference
-from fairness.values import Value
 
 # A column of X, by name or position.
 Column = str | int

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairness.arrays import Bools
-from fairness.categories import MISSING, Categories, categorize
-from fairness.errors import InputError, listing, quote
+from fairness.core.arrays import Bools
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import Value, identity
+from fairness.data.categories import MISSING, Categories, categorize
+from fairness.data.outcomes import EMPTY, Labels, read_outcomes
 from fairness.library.columns import invalid, one_column
-from fairness.outcomes import EMPTY, Labels, read_outcomes
-from fairness.values import Value, identity
 
 # Only where the values are among these may the favorable one go unstated: it is the first.
 _CONVENTIONS = (("1", "0"), ("1", "-1"), ("true", "false"))

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import polars as pl
 
-from fairness.errors import InputError, listing, quote
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import identity
 from fairness.library.columns import Columns, invalid, one_column
 from fairness.library.wrapped import Source, count_rows
-from fairness.values import identity
 
 # Text with more different numbers than this is more likely an unparsed number than a code.
 MAX_NUMBERS_AS_TEXT = 30

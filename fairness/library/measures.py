@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fairness.arrays import Bools, Ints
-from fairness.categories import MISSING, categorize
-from fairness.errors import InputError, listing
-from fairness.groups import Groups, default_reference, form_groups
+from fairness.core.arrays import Bools, Ints
+from fairness.core.errors import InputError, listing
+from fairness.core.metrics import cvs_from_counts, nmi_from_counts
+from fairness.core.values import Value
+from fairness.data.categories import MISSING, categorize
+from fairness.data.groups import Groups, default_reference, form_groups
 from fairness.library.columns import Columns, invalid, one_column
 from fairness.library.labels import find_favorable, read_two_values
-from fairness.metrics import cvs_from_counts, nmi_from_counts
-from fairness.values import Value
 
 Reference = Value | Sequence[Value] | Mapping[str, Value]
 

@@ -9,7 +9,14 @@ from scipy import sparse
 from fairness.library.layout import Arguments
 from fairness.library.wrapped import ClassifierScorer
 from fairness.model import Model
-from fairness.overlap import Overlap, Prints, fingerprints, input_prints, match_rows, taught_rows
+from fairness.workflows.overlap import (
+    Overlap,
+    Prints,
+    fingerprints,
+    input_prints,
+    match_rows,
+    taught_rows,
+)
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 from sklearn.frozen import FrozenEstimator
 
-from fairness.categories import MISSING, categorize
-from fairness.directions import by_column
-from fairness.errors import InputError
+from fairness.core.errors import InputError
+from fairness.data.categories import MISSING, categorize
+from fairness.data.directions import by_column
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task, scored_rows
 from fairness.library.labels import Classes
 from fairness.library.layout import Arguments, Layout, Wishes, groups_needed
 from fairness.library.measures import name_group
 from fairness.library.wrapped import Classifier
-from fairness.options import Options, resolve_options
-from fairness.outcomes import Labels
-from fairness.task import Task, scored_rows
+from fairness.methods.options import Options, resolve_options
 
 # An estimator's own parameters, with its `method`.
 Settings = Mapping[str, Any]

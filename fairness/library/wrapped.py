@@ -16,15 +16,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from fairness.arrays import Floats, Ints, Plain
-from fairness.convergence import report_unconverged
-from fairness.encoding import Matrix
-from fairness.errors import InputError, listing, quote
+from fairness.core.arrays import Floats, Ints, Plain
+from fairness.core.convergence import report_unconverged
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import identity
+from fairness.data.encoding import Matrix
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
 from fairness.library.labels import Classes
-from fairness.sample import Sample
 from fairness.scorers.base import Scorer
-from fairness.values import identity
 
 # Log-odds beyond this size are compressed, so that one fold's certainty cannot outvote the rest.
 CERTAIN = 10.0

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fairness.convergence import watch_solvers
+from fairness.core.convergence import watch_solvers
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
-from fairness.rule import Rule
-from fairness.sample import Sample
-from fairness.thresholds import Goal
-from fairness.training import Trainer
+from fairness.learners.training import Trainer
+from fairness.rules import Goal
+from fairness.rules.rule import Rule
 
 if TYPE_CHECKING:
-    from fairness.options import Options
+    from fairness.methods.options import Options
 
 
 class Method(ABC):

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairness.learners.base import Learner
+from fairness.learners.training import Trainer
 from fairness.methods.base import Method
-from fairness.rule import Cuts, Rule
-from fairness.thresholds import choose_cuts
-from fairness.training import Trainer
+from fairness.rules import choose_cuts
+from fairness.rules.rule import Cuts, Rule
 
 if TYPE_CHECKING:
-    from fairness.options import Options
+    from fairness.methods.options import Options
 
 
 class Baseline(Method):

@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from scipy.special import expit
 
-from fairness.arrays import Floats, Ints
-from fairness.convergence import watch_solvers
-from fairness.encoding import Feature, Matrix
-from fairness.errors import InputError, quote
+from fairness.core.arrays import Floats, Ints
+from fairness.core.convergence import watch_solvers
+from fairness.core.errors import InputError, quote
+from fairness.data.encoding import Feature, Matrix
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
+from fairness.learners.training import Fitted, Trainer
 from fairness.methods.base import Method, parity_defaults
-from fairness.rule import Cuts, Rule
-from fairness.sample import Sample
+from fairness.rules import Goal
+from fairness.rules.blind import BlindProblem
+from fairness.rules.rule import Cuts, Rule
+from fairness.rules.search import has_own_cut
+from fairness.rules.windows import SMALL_GROUP_ROWS
 from fairness.scorers.blend import Blend
-from fairness.thresholds import Goal
-from fairness.thresholds.blind import BlindProblem
-from fairness.thresholds.search import has_own_cut
-from fairness.thresholds.windows import SMALL_GROUP_ROWS
-from fairness.training import Fitted, Trainer
 
 if TYPE_CHECKING:
-    from fairness.options import Options
+    from fairness.methods.options import Options
 
 # Each balanced group costs a model of its own, in training and in every decision.
 MAX_BALANCED_GROUPS = 24

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairness.errors import InputError, quote
+from fairness.core.errors import InputError, quote
 from fairness.learners.base import Learner
+from fairness.learners.training import Trainer
 from fairness.methods.base import Method
-from fairness.rule import Cuts, Rule
-from fairness.training import Trainer
+from fairness.rules.rule import Cuts, Rule
 
 if TYPE_CHECKING:
-    from fairness.options import Options
+    from fairness.methods.options import Options
 
 
 class RejectOption(Method):

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairness.arrays import Floats, Ints
-from fairness.errors import InputError, quote
+from fairness.core.arrays import Floats, Ints
+from fairness.core.errors import InputError, quote
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
 from fairness.learners.naive_bayes import NaiveBayes, label_counts, prior_log_odds
+from fairness.learners.training import Trainer
 from fairness.methods.base import Method, parity_defaults
-from fairness.rule import Cuts, Rule
-from fairness.sample import Sample
-from fairness.thresholds import Goal, choose_cuts
-from fairness.thresholds.search import MIN_CUT_ROWS
-from fairness.training import Trainer
+from fairness.rules import Goal, choose_cuts
+from fairness.rules.rule import Cuts, Rule
+from fairness.rules.search import MIN_CUT_ROWS
 
 if TYPE_CHECKING:
-    from fairness.options import Options
+    from fairness.methods.options import Options
 
 
 class Thresholds(Method):

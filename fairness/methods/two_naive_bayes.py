@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairness.arrays import Floats, Ints
-from fairness.convergence import report_unconverged
+from fairness.core.arrays import Floats, Ints
+from fairness.core.convergence import report_unconverged
 from fairness.learners.base import Learner
 from fairness.learners.naive_bayes import NaiveBayes, label_counts, prior_log_odds
+from fairness.learners.training import Trainer
 from fairness.methods.base import Method
-from fairness.rule import Cuts, Rule
-from fairness.training import Trainer
+from fairness.rules.rule import Cuts, Rule
 
 if TYPE_CHECKING:
-    from fairness.options import Options
+    from fairness.methods.options import Options
 
 FIRST_STEP = 0.01
 CLOSE_ENOUGH = 1e-4

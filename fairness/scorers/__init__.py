@@ -1,6 +1,6 @@
 """Fitted scorers: the plain data that serves decisions. Stored models name them by `kind`."""
 
-from fairness.arrays import Plain
+from fairness.core.arrays import Plain
 from fairness.scorers.additive import Additive
 from fairness.scorers.base import Scorer
 from fairness.scorers.blend import Blend

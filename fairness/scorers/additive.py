@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fairness.arrays import Floats, Ints, Plain
-from fairness.encoding import Column, Feature, Matrix
+from fairness.core.arrays import Floats, Ints, Plain
+from fairness.data.encoding import Column, Feature, Matrix
 from fairness.scorers.base import Scorer
 
 Reader = Callable[[Any], float]

@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from fairness.arrays import Floats, Ints, Plain
-from fairness.encoding import Feature, Matrix
+from fairness.core.arrays import Floats, Ints, Plain
+from fairness.data.encoding import Feature, Matrix
 
 
 class Scorer(ABC):

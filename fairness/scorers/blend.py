@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from fairness import scorers
-from fairness.arrays import Floats, Ints, Plain
-from fairness.encoding import Feature, Matrix
+from fairness.core.arrays import Floats, Ints, Plain
+from fairness.data.encoding import Feature, Matrix
 from fairness.scorers.base import Scorer
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from fairness.arrays import Floats, Ints, Plain
-from fairness.encoding import EMPTY_CODE, FIRST_CODE, Column, Feature, Matrix, span_around
+from fairness.core.arrays import Floats, Ints, Plain
+from fairness.data.encoding import EMPTY_CODE, FIRST_CODE, Column, Feature, Matrix, span_around
 from fairness.scorers.base import Scorer
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit
 
-from fairness.arrays import Floats
-from fairness.encoding import Matrix
-from fairness.rule import lottery_draw
+from fairness.core.arrays import Floats
+from fairness.data.encoding import Matrix
+from fairness.rules.rule import lottery_draw
 from fairness.serving import reasons
 from fairness.serving.results import Applicant, Decision, Reason
 

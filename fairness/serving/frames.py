@@ -10,9 +10,11 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from fairness.arrays import Bools, Floats, Ints
-from fairness.categories import MISSING, categorize
-from fairness.encoding import (
+from fairness.core.arrays import Bools, Floats, Ints
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import find_column, identity
+from fairness.data.categories import MISSING, categorize
+from fairness.data.encoding import (
     RARE_CODE,
     Column,
     Matrix,
@@ -21,7 +23,7 @@ from fairness.encoding import (
     read_codes,
     read_numbers,
 )
-from fairness.errors import InputError, listing, quote
+from fairness.data.task import lottery_draws, read_ids
 from fairness.serving import reasons, unfamiliar
 from fairness.serving.results import (
     Applicant,
@@ -31,8 +33,6 @@ from fairness.serving.results import (
     missing_id,
     missing_score,
 )
-from fairness.task import lottery_draws, read_ids
-from fairness.values import find_column, identity
 
 if TYPE_CHECKING:
     from fairness.model import Model

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairness.arrays import Bools, Floats, Ints
-from fairness.encoding import Matrix
+from fairness.core.arrays import Bools, Floats, Ints
+from fairness.data.encoding import Matrix
 
 if TYPE_CHECKING:
     from fairness.model import Model

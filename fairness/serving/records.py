@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairness.encoding import (
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import identity
+from fairness.data.encoding import (
     EMPTY_CODE,
     LARGEST_NUMBER,
     RARE_CODE,
@@ -16,7 +18,6 @@ from fairness.encoding import (
     number_fault,
     read_number,
 )
-from fairness.errors import InputError, listing, quote
 from fairness.serving import unfamiliar
 from fairness.serving.results import (
     Applicant,
@@ -24,7 +25,6 @@ from fairness.serving.results import (
     missing_id,
     missing_score,
 )
-from fairness.values import identity
 
 if TYPE_CHECKING:
     from fairness.model import Model

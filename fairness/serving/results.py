@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fairness.errors import listing, quote
-from fairness.groups import Groups, describe
-from fairness.values import Value
+from fairness.core.errors import listing, quote
+from fairness.core.values import Value
+from fairness.data.groups import Groups, describe
 
 
 @dataclass(frozen=True)

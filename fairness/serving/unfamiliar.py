@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from fairness.arrays import Floats
-from fairness.encoding import Feature, usual_size
-from fairness.errors import InputError, quote
+from fairness.core.arrays import Floats
+from fairness.core.errors import InputError, quote
+from fairness.data.encoding import Feature, usual_size
 from fairness.serving.results import InputWarning, Notice
 
 # What each code says of a count of applicants.

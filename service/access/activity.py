@@ -3,8 +3,8 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from service.paging import Page, Paging, paginate
-from service.schemas import Created
+from service.kit.paging import Page, Paging, paginate
+from service.kit.schemas import Created
 from service.storage.records import ActivityRecord
 from service.storage.store import Store
 

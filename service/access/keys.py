@@ -8,16 +8,16 @@ from datetime import datetime
 from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
 
-from fairness.errors import InputError, listing, quote
+from fairness.core.errors import InputError, listing, quote
 from service.access.activity import record_activity
-from service.access.roles import DEMO, LOCAL, Caller, Gate, Role
-from service.errors import ConflictError, NotFoundError, UnauthenticatedError
-from service.ids import now
-from service.logs import log
-from service.schemas import Created
+from service.kit.errors import ConflictError, NotFoundError, UnauthenticatedError
+from service.kit.ids import now
+from service.kit.logs import log
+from service.kit.schemas import Created
 from service.storage.recent import Recent
 from service.storage.records import KeyRecord
 from service.storage.store import Store
+from service.web.roles import DEMO, LOCAL, Caller, Gate, Role
 
 FIRST_KEY = "first"
 ENVIRONMENT_KEY = "environment"

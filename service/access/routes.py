@@ -1,7 +1,7 @@
 from service.access.activity import Activity, list_activity
-from service.access.roles import Role
-from service.paging import Page
+from service.kit.paging import Page
 from service.web.dependencies import CurrentStore, PagingQuery
+from service.web.roles import Role
 from service.web.routing import allow, api_router
 
 router = api_router("Activity")

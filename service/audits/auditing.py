@@ -8,8 +8,8 @@ import polars as pl
 import fairness
 from fairness.audit.logs import Log
 from service.audits.schemas import Audit, AuditOptions, Source
-from service.ids import new_id, now
-from service.settings import Limits
+from service.kit.ids import new_id, now
+from service.kit.settings import Limits
 from service.tables import Table
 
 Data = Table | pl.DataFrame | pl.LazyFrame | list[dict[str, Any]]

@@ -2,13 +2,13 @@
 
 from sqlalchemy import func, select
 
-from service.audits.archive import audit_and_keep
+from service.audits.catalog import audit_and_keep
 from service.audits.schemas import AuditRequest
 from service.audits.sources import open_source
 from service.datasets.catalog import open_dataset
-from service.decisions.lookup import require_log
+from service.decisions.catalog import require_log
 from service.jobs.attempts import Attempt
-from service.jobs.ledger import submit_job
+from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
 from service.storage.records import DecisionCountRecord as Count
 from service.storage.store import Store

@@ -4,15 +4,15 @@ from typing import Annotated
 from fastapi import Header, Query, Response
 from fastapi.responses import JSONResponse
 
-from service.access.roles import Role
-from service.audits import archive
+from service.audits import catalog
 from service.audits.jobs import submit_audit
 from service.audits.reports import MEDIA_TYPES, ReportFormat, render_report
 from service.audits.schemas import Audit, AuditRequest, AuditSummary
 from service.jobs.schemas import Job
-from service.paging import Page
+from service.kit.paging import Page
 from service.web.dependencies import Actor, CurrentStore, PagingQuery
 from service.web.downloads import attachment
+from service.web.roles import Role
 from service.web.routing import allow, api_router
 
 router = api_router("Audits")
@@ -43,19 +43,19 @@ def create_audit(
         job = submit_audit(store, request, actor)
         headers = {"Location": f"/v1/jobs/{job.id}", "Preference-Applied": "respond-async"}
         return JSONResponse(job.model_dump(mode="json"), 202, headers)
-    audit = archive.create_audit(store, request, actor)
+    audit = catalog.create_audit(store, request, actor)
     response.headers["Location"] = f"/v1/audits/{audit.id}"
     return audit
 
 
 @router.get("/v1/audits", openapi_extra=_AUDITORS)
 def list_audits(store: CurrentStore, paging: PagingQuery) -> Page[AuditSummary]:
-    return archive.list_audits(store, paging)
+    return catalog.list_audits(store, paging)
 
 
 @router.get("/v1/audits/{audit_id}", openapi_extra=_AUDITORS)
 def get_audit(audit_id: str, store: CurrentStore) -> Audit:
-    return archive.get_audit(store, audit_id)
+    return catalog.get_audit(store, audit_id)
 
 
 @router.get(
@@ -70,6 +70,6 @@ def get_report(
     kind: Annotated[ReportFormat, Query(alias="format")] = "html",
 ) -> Response:
     """One self-contained page that prints well, or an Excel workbook."""
-    audit = archive.get_audit(store, audit_id)
+    audit = catalog.get_audit(store, audit_id)
     name = f"audit-{audit.created_at:%Y-%m-%d}-{audit.id[-8:]}.{kind}"
     return Response(render_report(audit, kind), 200, attachment(name), MEDIA_TYPES[kind])

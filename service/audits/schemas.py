@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool, StrictFloat, model_validator
 
 from fairness.audit.options import Period
 from fairness.audit.results import AuditResult, Headline, Severity
-from service.schemas import Created, Label, Moment, Request, VersionNumber, example
+from service.kit.schemas import Created, Label, Moment, Request, VersionNumber, example
 
 Labels = Label | list[Label]
 Columns = str | Annotated[list[str], Field(max_length=20)]

@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from fairness.errors import InputError, quote
-from fairness.values import identity
+from fairness.core.errors import InputError, quote
+from fairness.core.values import identity
 from service.audits.auditing import Data
 from service.audits.schemas import AuditOptions, AuditRequest, Source
 from service.datasets.catalog import open_dataset
-from service.decisions.lookup import group_columns, log_frame
+from service.decisions.catalog import group_columns, log_frame
 from service.storage.store import Store
 
 

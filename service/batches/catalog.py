@@ -10,8 +10,8 @@ from sqlalchemy import delete, select
 
 from service.access.activity import record_activity
 from service.batches.schemas import Batch
-from service.decisions.lookup import require_log
-from service.paging import Page, Paging, paginate
+from service.decisions.catalog import require_log
+from service.kit.paging import Page, Paging, paginate
 from service.storage.records import BatchRecord
 from service.storage.store import Store, require
 

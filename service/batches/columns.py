@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from fairness.arrays import Ints
-from fairness.errors import InputError
+from fairness.core.arrays import Ints
+from fairness.core.errors import InputError
 from fairness.model import Decision, Reason
 from fairness.serving.unfamiliar import joined_codes
-from service.schemas import label_text
+from service.kit.schemas import label_text
 
 _REASONS_SHOWN = 4
 # A value that is exactly average can count against an applicant by a rounding error.

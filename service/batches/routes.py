@@ -2,15 +2,15 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from service.access.roles import Role
 from service.batches import catalog
 from service.batches.downloads import PARQUET, Format, download_batch
 from service.batches.schemas import Batch, BatchRequest
 from service.batches.scoring import submit_batch
 from service.jobs.routes import Submitter
 from service.jobs.schemas import Job
-from service.paging import Page
+from service.kit.paging import Page
 from service.web.dependencies import Actor, CurrentStore, NameInPath, PagingQuery
+from service.web.roles import Role
 from service.web.routing import ADMIN_ONLY, ANY_ROLE, allow, api_router
 
 router = api_router("Batches")

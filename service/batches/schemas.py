@@ -1,7 +1,7 @@
 from pydantic import BaseModel, Field, StrictBool
 
 from service.datasets.schemas import DatasetReference
-from service.schemas import Created, Request, VersionNumber, example
+from service.kit.schemas import Created, Request, VersionNumber, example
 
 
 class BatchRequest(Request):

@@ -8,22 +8,22 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
+from fairness.data.task import read_ids
 from fairness.model import Decision, Model
 from fairness.serving.frames import Rows, read_frame
 from fairness.serving.unfamiliar import count_codes
-from fairness.task import read_ids
 from service.batches.columns import decision_columns, with_errors
 from service.batches.schemas import BatchRequest, BatchResult
 from service.datasets.catalog import open_dataset
 from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, append
 from service.decisions.erasure import discard_decisions
-from service.ids import now
 from service.jobs.attempts import Attempt
-from service.jobs.ledger import submit_job
+from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
+from service.kit.ids import now
+from service.models.catalog import open_version
 from service.models.columns import columns_for, unused_name
-from service.models.versions import open_version
 from service.storage.records import BatchRecord
 from service.storage.store import Store
 from service.tables import Table

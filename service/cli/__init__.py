@@ -7,10 +7,10 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from service.cli import audit, backup, fit, keys, models, predict, serve
 from service.cli.common import BAD_INPUT, UNAVAILABLE, complain
-from service.errors import UnavailableError
+from service.kit.errors import UnavailableError
 
 
 class _Commands(TyperGroup):

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairness.errors import InputError, listing, quote
-from service.access.roles import LOCAL
+from fairness.core.errors import InputError, listing, quote
 from service.cli import read_options
 from service.cli.common import FAILED, AsJson, complain, load_settings, print_json, split_pairs
-from service.validation import validated
+from service.kit.validation import validated
+from service.web.roles import LOCAL
 
 if TYPE_CHECKING:
     from service.audits.schemas import Audit
@@ -144,7 +144,7 @@ def _audit_file(file: Path, settled: dict[str, object], given: dict[str, Any]) -
 
 def _as_request(fields: dict[str, Any], columns: list[str]) -> dict[str, Any]:
     """Turn what was typed into the shapes of the HTTP request."""
-    from fairness.values import identity
+    from fairness.core.values import identity
 
     known = {identity(column) for column in columns}
     for key in fields.keys() & {"sensitive", "strata", "group_probabilities"}:

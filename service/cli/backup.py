@@ -8,14 +8,14 @@ import typer
 from service.cli.common import FAILED, DataDir, complain, load_settings, reporting_faults
 
 if TYPE_CHECKING:
-    from service.storage.backup import Manifest
+    from service.runtime.backup import Manifest
 
 
 def backup(
     file: Annotated[Path, typer.Argument(help="The zip file to write.")], data_dir: DataDir = None
 ) -> None:
     """Save everything as of one moment, while the service runs."""
-    from service.storage.backup import back_up
+    from service.runtime.backup import back_up
     from service.storage.store import Store
 
     store = Store(load_settings(data_dir=data_dir))
@@ -30,7 +30,7 @@ def restore(
     check: Annotated[bool, typer.Option("--check", help="Only verify the file.")] = False,
 ) -> None:
     """Verify a backup, and restore it into an empty data directory and database."""
-    from service.storage import restore as restoring
+    from service.runtime import restore as restoring
     from service.storage.store import Store
 
     with reporting_faults("restore the backup"):

@@ -4,7 +4,7 @@ from typing import Any
 
 from rich.table import Table
 
-from fairness.groups import describe
+from fairness.data.groups import describe
 from service.cli.common import printable, terminal
 
 

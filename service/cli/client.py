@@ -12,9 +12,9 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from fairness.errors import InputError, quote
+from fairness.core.errors import InputError, quote
 from service.cli.common import FAILED, complain
-from service.errors import UnavailableError
+from service.kit.errors import UnavailableError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 

@@ -10,9 +10,9 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from rich.console import Console
 
-from fairness.errors import InputError, quote
-from service.errors import UnavailableError
-from service.settings import Settings
+from fairness.core.errors import InputError, quote
+from service.kit.errors import UnavailableError
+from service.kit.settings import Settings
 
 if TYPE_CHECKING:
     from service.storage.store import Store
@@ -63,7 +63,7 @@ def load_settings(**options: object) -> Settings:
 
 
 def open_data(settings: Settings) -> "Store":
-    from service.opening import open_store
+    from service.runtime.opening import open_store
 
     with reporting_faults("open the database or the data directory"):
         return open_store(settings)

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from fairness.directions import SIGNS
-from fairness.errors import InputError
-from fairness.values import number
+from fairness.core.errors import InputError
+from fairness.core.values import number
+from fairness.data.directions import SIGNS
 from service.cli import read_options
 from service.cli.cards import print_card
 from service.cli.client import DEFAULT_URL, Client, Key, Url

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from service.access.roles import Role
 from service.cli.common import (
     AsJson,
     DataDir,
@@ -17,7 +16,8 @@ from service.cli.common import (
     print_json,
     terminal,
 )
-from service.errors import UnavailableError
+from service.kit.errors import UnavailableError
+from service.web.roles import Role
 
 if TYPE_CHECKING:
     from service.storage.store import Store

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from service.cli.common import DataDir, load_settings, open_data
-from service.logs import configure_logging
+from service.kit.logs import configure_logging
 
 
 def serve(
@@ -17,8 +17,8 @@ def serve(
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave jobs to others.")] = False,
 ) -> None:
     """Run the API, the console and one worker."""
-    from service import server
     from service.access.keys import ensure_first_key
+    from service.runtime import server
 
     settings = load_settings(
         host=host, port=port, data_dir=data_dir, demo=demo or None, no_worker=no_worker or None
@@ -50,7 +50,7 @@ def worker(
     ] = None,
 ) -> None:
     """Run jobs, without the API."""
-    from service.server import work
+    from service.runtime.server import work
 
     settings = load_settings(data_dir=data_dir, id=worker_id)
     configure_logging()

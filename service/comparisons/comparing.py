@@ -4,21 +4,21 @@ from typing import Any
 
 from sqlalchemy import select
 
-from fairness.comparison import Fit, compare_fits
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
-from fairness.options import resolve_options
+from fairness.methods.options import resolve_options
+from fairness.workflows.comparison import Fit, compare_fits
 from service.comparisons.schemas import Candidate, Comparison, ComparisonRequest, ComparisonResult
 from service.datasets.catalog import open_dataset
 from service.jobs.attempts import Attempt
-from service.jobs.ledger import submit_job
+from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
+from service.kit.paging import Page, Paging, paginate
+from service.kit.schemas import as_list
+from service.kit.settings import Settings
 from service.models.planning import FEATURE_FIELDS, Plan, plan_fit
 from service.models.schemas import FitOptions, Method, TrainingData
-from service.paging import Page, Paging, paginate
-from service.schemas import as_list
-from service.settings import Settings
 from service.storage.records import ComparisonRecord
 from service.storage.store import Store, require
 from service.tables import Table

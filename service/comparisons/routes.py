@@ -2,7 +2,7 @@ from service.comparisons import comparing
 from service.comparisons.schemas import Comparison, ComparisonRequest
 from service.jobs.routes import Submitter
 from service.jobs.schemas import Job
-from service.paging import Page
+from service.kit.paging import Page
 from service.web.dependencies import Actor, CurrentStore, PagingQuery
 from service.web.routing import ADMIN_ONLY, ANY_ROLE, api_router
 

@@ -3,10 +3,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, StrictFloat, model_validator
 
-from fairness import comparison
+from fairness.workflows import comparison
 from service.datasets.schemas import DatasetReference
+from service.kit.schemas import Created, example
 from service.models.schemas import Directions, FitOptions, Learner, Method, TrainingData
-from service.schemas import Created, example
 
 
 class ComparisonRequest(TrainingData):

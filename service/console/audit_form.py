@@ -6,7 +6,7 @@ from fairness.audit.options import ESTIMATED_GROUP
 from service.audits.schemas import AuditRequest
 from service.console.columns import Columns
 from service.console.forms import Form, given
-from service.validation import validated
+from service.kit.validation import validated
 
 
 def file_audit(form: Form, columns: Columns, dataset_id: str) -> AuditRequest:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fairness.errors import InputError, listing, quote
+from fairness.core.errors import InputError, listing, quote
 from service.console.formats import counted
 from service.console.forms import Form
 from service.console.vocabulary import Choice

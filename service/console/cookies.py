@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from starlette.requests import Request
 from starlette.responses import Response
 
-from service.errors import ForbiddenError
+from service.kit.errors import ForbiddenError
 
 _KEY, _SECRET = "evenhand_key", "evenhand_forms"
 _SIGNED_IN_SECONDS = 12 * 3600

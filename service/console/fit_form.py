@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from fairness.errors import InputError, quote
+from fairness.core.errors import InputError, quote
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
-from fairness.options import resolve_options
+from fairness.methods.options import resolve_options
 from service.comparisons.schemas import ComparisonRequest
 from service.console.columns import Columns
 from service.console.forms import Form, given
 from service.console.vocabulary import OPTIONS, Choice
 from service.datasets.catalog import open_dataset
+from service.kit.validation import validated
 from service.models.schemas import Costs, FitRequest
 from service.storage.store import Store
 from service.tables import Column
-from service.validation import validated
 
 _NAMED = (
     *("method", "learner", "score_column", "id_column"),

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from fairness.errors import InputError, quote
-from fairness.values import identity, number
+from fairness.core.errors import InputError, quote
+from fairness.core.values import identity, number
 
 # A list of outcomes is one control, whichever of its options is at fault.
 _SAME_CONTROL = {

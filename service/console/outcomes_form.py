@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fairness.errors import InputError, quote
-from fairness.values import identity
+from fairness.core.errors import InputError, quote
+from fairness.core.values import identity
 from service.console.forms import Form, given
 from service.decisions.schemas import Outcome
+from service.kit.validation import validated
 from service.tables import Kind, Table
-from service.validation import validated
 
 
 def outcomes_by_row(

@@ -13,8 +13,8 @@ import numpy as np
 
 from fairness.audit.results import GroupRate, Interval
 from fairness.card import GroupCard
-from fairness.comparison import Comparison
-from fairness.groups import Group
+from fairness.data.groups import Group
+from fairness.workflows.comparison import Comparison
 from service.monitoring.schemas import Monitor, Window
 
 _STEPS = 5

@@ -13,9 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse, Response
 
-from service.access.roles import DEMO, LOCAL
 from service.console import formats, plots, vocabulary
-from service.display import shown_in_page
+from service.kit.display import shown_in_page
+from service.web.roles import DEMO, LOCAL
 
 ASSETS = {
     **{file.name: file for file in (files("service.console") / "static").iterdir()},

@@ -8,12 +8,12 @@ from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from service.access.roles import Caller, Role
 from service.console import cookies
 from service.console.rendering import render
-from service.errors import ForbiddenError, NotFoundError, UnauthenticatedError
-from service.logs import request_id
+from service.kit.errors import ForbiddenError, NotFoundError, UnauthenticatedError
+from service.kit.logs import request_id
 from service.web.problems import answer_with_problem, problem_from
+from service.web.roles import Caller, Role
 from service.web.routing import ROLES, GuardedRoute, Handler, allow
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -2,13 +2,13 @@
 
 from fastapi import Response
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from service.console.forms import given
 from service.console.routing import redirect
 from service.console.visits import UploadVisit
 from service.datasets.catalog import create_dataset, list_datasets
+from service.kit.validation import validated
 from service.tables import ReadOptions
-from service.validation import validated
 
 
 def choose_file(visit: UploadVisit, title: str, lead: str) -> Response:

@@ -6,16 +6,16 @@ from urllib.parse import parse_qsl
 
 from fastapi import Depends, File, Request, Response, UploadFile
 
-from service.access.roles import Caller
 from service.console import cookies
 from service.console.forms import Form
 from service.console.routing import may, show
-from service.errors import TooLargeError
-from service.paging import Paging
+from service.kit.errors import TooLargeError
+from service.kit.paging import Paging
 from service.storage.store import Store
 from service.web.dependencies import caller_of
 from service.web.parts import part
 from service.web.problems import problem_from
+from service.web.roles import Caller
 
 _MOST_FIELDS = 50_000
 

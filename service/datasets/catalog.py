@@ -9,8 +9,8 @@ from sqlalchemy import select
 
 from service.access.activity import record_activity
 from service.datasets.schemas import Dataset, DatasetReference
-from service.jobs.ledger import refuse_while_in_use
-from service.paging import Page, Paging, paginate
+from service.jobs.catalog import refuse_while_in_use
+from service.kit.paging import Page, Paging, paginate
 from service.storage.records import DatasetRecord, JobRecord
 from service.storage.store import Store, require
 from service.storage.volume import sha256_of

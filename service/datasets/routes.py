@@ -5,8 +5,8 @@ from pydantic import ConfigDict
 
 from service.datasets import catalog
 from service.datasets.schemas import Dataset
-from service.paging import Page
-from service.schemas import example
+from service.kit.paging import Page
+from service.kit.schemas import example
 from service.tables import ReadOptions
 from service.web.dependencies import Actor, CurrentStore, PagingQuery
 from service.web.routing import ADMIN_ONLY, ANY_ROLE, api_router

@@ -1,6 +1,6 @@
 from pydantic import BaseModel, Field
 
-from service.schemas import Created
+from service.kit.schemas import Created
 from service.tables import Column
 
 

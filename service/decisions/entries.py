@@ -9,10 +9,10 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, column, insert, table
 from sqlalchemy.types import UserDefinedType
 
-from fairness.errors import InputError, quote
+from fairness.core.errors import InputError, quote
 from fairness.model import Applicant, Decision, Model
 from service.decisions.counts import count
-from service.ids import new_ids
+from service.kit.ids import new_ids
 from service.storage.records import DecisionRecord
 
 Entry = dict[str, Any]

@@ -6,11 +6,11 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from service.access.activity import record_activity
+from service.decisions.catalog import require_log
 from service.decisions.counts import recounting
 from service.decisions.entries import ROWS_PER_COMMIT
-from service.decisions.lookup import require_log
 from service.decisions.schemas import Erasure, ErasureRequest
-from service.ids import id_floor
+from service.kit.ids import id_floor
 from service.storage.records import (
     BatchRecord,
     DecisionCountRecord,

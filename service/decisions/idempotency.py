@@ -8,8 +8,8 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, delete, select
 
-from service.errors import ConflictError
-from service.ids import now
+from service.kit.errors import ConflictError
+from service.kit.ids import now
 from service.storage.database import upsert
 from service.storage.records import DecisionRecord, IdempotencyRecord
 from service.storage.store import Store

@@ -10,18 +10,18 @@ from typing import Any
 from sqlalchemy import Row, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from fairness.errors import InputError, listing, quote
-from fairness.groups import Group
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import Value, find_column, identity
+from fairness.data.groups import Group
+from fairness.data.outcomes import FAVORABLE, IGNORED, UNFAVORABLE
 from fairness.model import Model
-from fairness.outcomes import FAVORABLE, IGNORED, UNFAVORABLE
-from fairness.values import Value, find_column, identity
 from service.access.activity import record_activity
 from service.decisions.counts import recounting
 from service.decisions.entries import as_json, indexable
 from service.decisions.schemas import Outcome, OutcomesAttached, OutcomesRequest
-from service.errors import ConflictError, NotFoundError
-from service.models.versions import load_version
-from service.schemas import check_record_count
+from service.kit.errors import ConflictError, NotFoundError
+from service.kit.schemas import check_record_count
+from service.models.catalog import load_version
 from service.storage.records import DecisionRecord
 from service.storage.store import Store
 

@@ -2,8 +2,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from service.access.roles import Role
-from service.decisions import lookup
+from service.decisions import catalog
 from service.decisions.erasure import erase
 from service.decisions.outcomes import attach_outcomes
 from service.decisions.schemas import (
@@ -15,8 +14,9 @@ from service.decisions.schemas import (
     OutcomesRequest,
     Replay,
 )
-from service.paging import Page
+from service.kit.paging import Page
 from service.web.dependencies import Actor, CurrentStore, NameInPath
+from service.web.roles import Role
 from service.web.routing import ADMIN_ONLY, allow, api_router
 
 router = api_router("Decision log")
@@ -24,13 +24,13 @@ router = api_router("Decision log")
 
 @router.get("/v1/decisions/{decision_id}", openapi_extra=allow(Role.AUDITOR))
 def get_decision(decision_id: str, store: CurrentStore) -> LoggedDecision:
-    return lookup.get_decision(store, decision_id)
+    return catalog.get_decision(store, decision_id)
 
 
 @router.get("/v1/decisions/{decision_id}/replay", openapi_extra=allow(Role.AUDITOR))
 def replay_decision(decision_id: str, store: CurrentStore) -> Replay:
     """Decide the logged inputs again with the logged version, with reasons. Nothing is logged."""
-    return lookup.replay_decision(store, decision_id)
+    return catalog.replay_decision(store, decision_id)
 
 
 @router.get("/v1/models/{name}/decisions", openapi_extra=allow(Role.AUDITOR))
@@ -38,7 +38,7 @@ def search_decisions(
     name: NameInPath, search: Annotated[DecisionSearch, Query()], store: CurrentStore
 ) -> Page[LoggedDecision]:
     """Newest first."""
-    return lookup.search_decisions(store, name, search)
+    return catalog.search_decisions(store, name, search)
 
 
 @router.post("/v1/models/{name}/outcomes", openapi_extra=allow(Role.PREDICTOR))

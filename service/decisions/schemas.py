@@ -2,12 +2,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, StrictInt, StrictStr, model_validator
 
-from fairness.groups import Group
+from fairness.core.values import Value
+from fairness.data.groups import Group
 from fairness.model import InputWarning, Reason
-from fairness.values import Value
 from service.decisions.entries import Source
-from service.paging import Paging
-from service.schemas import Created, Label, Moment, Request, example
+from service.kit.paging import Paging
+from service.kit.schemas import Created, Label, Moment, Request, example
 
 ApplicantId = StrictStr | StrictInt
 

@@ -8,8 +8,8 @@ from itertools import compress
 
 from service.decisions.entries import Entry, append
 from service.decisions.idempotency import RetryKey, claim
-from service.errors import ConflictError, UnavailableError
-from service.logs import log
+from service.kit.errors import ConflictError, UnavailableError
+from service.kit.logs import log
 from service.storage.database import Database
 
 # A process that is not ready gets no traffic, so a failure must expire for it to try again.

@@ -6,19 +6,18 @@ from pathlib import Path
 
 from sqlalchemy import ColumnElement, select
 
-from service.access.roles import DEMO
-from service.audits.archive import create_audit
+from service.audits.catalog import create_audit
 from service.audits.schemas import AuditRequest
 from service.datasets.catalog import create_dataset
 from service.decisions.entries import EntryMaker, Occasion, append
 from service.demo.population import loan_applications
-from service.errors import NotFoundError, UnavailableError
-from service.ids import now
-from service.jobs.ledger import get_job
+from service.jobs.catalog import get_job
 from service.jobs.schemas import UNFINISHED
+from service.kit.errors import NotFoundError, UnavailableError
+from service.kit.ids import now
+from service.models.catalog import get_card, open_version
 from service.models.fitting import submit_fit
 from service.models.schemas import FitRequest, ModelCard
-from service.models.versions import get_card, open_version
 from service.storage.records import (
     AuditRecord,
     CreatedRecord,
@@ -28,6 +27,7 @@ from service.storage.records import (
 )
 from service.storage.store import Store
 from service.tables import ReadOptions
+from service.web.roles import DEMO
 
 MODEL = "demo-loans"
 HISTORY_ROWS = 20_000

@@ -5,8 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 
-from fairness.errors import InputError
-from service.access.roles import Role
+from fairness.core.errors import InputError
 from service.inference import tensors
 from service.inference.schemas import (
     InferenceError,
@@ -18,7 +17,7 @@ from service.inference.schemas import (
     ServerMetadata,
     ServerReady,
 )
-from service.models.versions import version_numbers
+from service.models.catalog import version_numbers
 from service.monitoring.health import CurrentReadiness
 from service.predictions.deciding import Predictor, predict
 from service.predictions.schemas import PredictRequest
@@ -28,6 +27,7 @@ from service.web.dependencies import (
     caller_of,
 )
 from service.web.parts import part, provided
+from service.web.roles import Role
 from service.web.routing import ANY_ROLE, PUBLIC, GuardedRoute, allow
 
 _NOT_PLAIN_JSON = {

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
-from service.schemas import example
+from service.kit.schemas import example
 
 Datatype = Literal[
     "BOOL",

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from fairness.errors import InputError, listing, quote
+from fairness.core.errors import InputError, listing, quote
 from fairness.model import Model
 from fairness.serving.unfamiliar import joined_codes
 from service.inference.schemas import Datatype, InferRequest, InferResponse, Tensor, TensorMetadata
+from service.kit.schemas import check_record_count, label_text
+from service.kit.settings import Limits
 from service.predictions.schemas import Prediction, Predictions
-from service.schemas import check_record_count, label_text
-from service.settings import Limits
 
 _OUTPUTS: dict[str, Datatype] = {
     "decision": "BYTES",

@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, select, update
 from sqlalchemy.orm import Session
 
-from fairness.errors import InputError
-from service.errors import ConflictError
-from service.ids import now
+from fairness.core.errors import InputError
 from service.jobs.schemas import UNFINISHED, JobError
+from service.kit.errors import ConflictError
+from service.kit.ids import now
 from service.storage.database import STORAGE_FAULTS
 from service.storage.records import WAITING, JobRecord
 from service.storage.store import Store, require

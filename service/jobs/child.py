@@ -8,8 +8,8 @@ import threading
 
 from service.jobs.attempts import Attempt
 from service.jobs.kinds import run_task
-from service.logs import configure_logging, log
-from service.settings import Settings
+from service.kit.logs import configure_logging, log
+from service.kit.settings import Settings
 from service.storage.database import STORAGE_FAULTS
 from service.storage.records import JobRecord
 from service.storage.store import Store, require

@@ -3,8 +3,8 @@
 import pkgutil
 from typing import TYPE_CHECKING, NamedTuple
 
-from fairness.errors import InputError
-from service.logs import log
+from fairness.core.errors import InputError
+from service.kit.logs import log
 from service.storage.database import STORAGE_FAULTS
 
 if TYPE_CHECKING:

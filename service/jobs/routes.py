@@ -8,9 +8,9 @@ from typing import Annotated, ParamSpec
 from fastapi import Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from service.jobs import ledger
+from service.jobs import catalog
 from service.jobs.schemas import Job
-from service.paging import Page
+from service.kit.paging import Page
 from service.storage.store import Store
 from service.web.dependencies import CurrentStore, PagingQuery, caller_of
 from service.web.parts import provided
@@ -34,7 +34,7 @@ class Watcher:
     async def after(self, job_id: str, wait: float) -> Job:
         deadline = time.monotonic() + wait
         while True:
-            job = await run_in_threadpool(ledger.get_job, self.store, job_id)
+            job = await run_in_threadpool(catalog.get_job, self.store, job_id)
             if job.ended or time.monotonic() >= deadline or self.stopping.is_set():
                 return job
             await asyncio.sleep(_POLL_SECONDS)
@@ -62,7 +62,7 @@ Submitter = Annotated[_Submitter, Depends()]
 
 @router.get("/v1/jobs", openapi_extra=ANY_ROLE)
 def list_jobs(store: CurrentStore, paging: PagingQuery) -> Page[Job]:
-    return ledger.list_jobs(store, paging)
+    return catalog.list_jobs(store, paging)
 
 
 @router.get("/v1/jobs/{job_id}", openapi_extra=ANY_ROLE)
@@ -74,4 +74,4 @@ async def get_job(job_id: str, watcher: CurrentWatcher, wait: Wait = 0) -> Job:
 @router.post("/v1/jobs/{job_id}/cancel", openapi_extra=ANY_ROLE)
 def cancel_job(job_id: str, store: CurrentStore, request: Request) -> Job:
     """Stop a job. An admin may stop any; other callers, their own."""
-    return ledger.cancel_job(store, job_id, caller_of(request))
+    return catalog.cancel_job(store, job_id, caller_of(request))

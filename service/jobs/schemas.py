@@ -4,7 +4,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from service.jobs.kinds import KINDS
-from service.schemas import Created
+from service.kit.schemas import Created
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 

@@ -9,9 +9,9 @@ import time
 
 from pydantic import SecretStr
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from service.jobs.attempts import MAX_ATTEMPTS, Attempt
-from service.logs import log
+from service.kit.logs import log
 from service.storage.database import STORAGE_FAULTS
 from service.storage.store import Store
 

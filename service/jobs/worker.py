@@ -11,12 +11,12 @@ from datetime import datetime
 from filelock import Timeout
 from sqlalchemy import delete, select
 
-from fairness.errors import quote
-from service.errors import ConflictError
-from service.ids import now
+from fairness.core.errors import quote
 from service.jobs import durable
 from service.jobs.supervisor import Supervisor
-from service.logs import log
+from service.kit.errors import ConflictError
+from service.kit.ids import now
+from service.kit.logs import log
 from service.storage.records import WorkerRecord
 from service.storage.store import Store
 

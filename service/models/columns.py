@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from fairness.errors import InputError, quote
+from fairness.core.errors import InputError, quote
+from fairness.core.values import identity
 from fairness.model import Model
-from fairness.values import identity
 from service.tables import Kind, Table
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import joblib
 
-from fairness.errors import quote
+from fairness.core.errors import quote
 from fairness.model import Model
-from service.errors import UnavailableError
+from service.kit.errors import UnavailableError
 from service.storage.records import VersionRecord
 from service.storage.volume import Volume
 

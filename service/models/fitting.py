@@ -3,11 +3,11 @@
 from fairness.card import fit_with_card
 from service.datasets.catalog import open_dataset
 from service.jobs.attempts import Attempt
-from service.jobs.ledger import submit_job
+from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
+from service.models.catalog import add_version
 from service.models.planning import plan_fit
 from service.models.schemas import CardDataset, FitRequest, Provenance
-from service.models.versions import add_version
 from service.storage.store import Store
 
 

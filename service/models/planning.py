@@ -5,15 +5,15 @@ from typing import Any
 
 import polars as pl
 
-from fairness.directions import by_column
-from fairness.errors import InputError, quote
-from fairness.options import Options, resolve_options
-from fairness.outcomes import Labels
-from fairness.task import Task, check_fit
+from fairness.core.errors import InputError, quote
+from fairness.data.directions import by_column
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task, check_fit
+from fairness.methods.options import Options, resolve_options
+from service.kit.schemas import as_list
+from service.kit.settings import Settings
 from service.models.policy import check_allowed
 from service.models.schemas import FitOptions, LeftOut, TrainingData
-from service.schemas import as_list
-from service.settings import Settings
 from service.tables import Kind, Table
 
 FEATURE_FIELDS = ("features", "exclude", "categorical")

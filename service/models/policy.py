@@ -1,7 +1,7 @@
 """The installation's rule on decisions that read the sensitive attribute."""
 
-from service.errors import ForbiddenError
-from service.settings import Settings
+from service.kit.errors import ForbiddenError
+from service.kit.settings import Settings
 
 
 def check_allowed(settings: Settings, uses_sensitive_at_decision: bool) -> None:

@@ -1,17 +1,17 @@
 """A recalibration: a new version with the same scorer, and biases reset on recent applicants."""
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from fairness.model import Model
-from fairness.overlap import Overlap, find_overlap
-from fairness.recalibration import at_rate, check_recalibration, recalibrate
+from fairness.workflows.overlap import Overlap, find_overlap
+from fairness.workflows.recalibration import at_rate, check_recalibration, recalibrate
 from service.datasets.catalog import find_table, open_dataset
-from service.errors import NotFoundError
 from service.jobs.attempts import Attempt
-from service.jobs.ledger import submit_job
+from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
+from service.kit.errors import NotFoundError
+from service.models.catalog import add_version, get_card, open_version
 from service.models.columns import columns_for, has_columns
 from service.models.schemas import CardDataset, ModelCard, Provenance, RecalibrationRequest
-from service.models.versions import add_version, get_card, open_version
 from service.storage.store import Store
 from service.tables import Kind, Table
 

@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
 from fairness.card import Card, Notice
 from service.datasets.schemas import Dataset, DatasetReference
-from service.schemas import Label, Request, VersionNumber, example
+from service.kit.schemas import Label, Request, VersionNumber, example
 
 ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 Method = Literal[
@@ -34,7 +34,7 @@ class Costs(Request):
 
 
 class FitOptions(Request):
-    """How to fit. `fairness.options` holds the defaults, and which option suits which method."""
+    """How to fit. `fairness.methods.options` has the defaults, and what suits each method."""
 
     method: Method | None = Field(default=None, description="Default `thresholds`.")
     learner: Learner | None = Field(default=None, description="Default `logistic`.")

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fairness import arrivals
-from fairness.arrays import Floats, Ints
-from fairness.groups import Group
+from fairness.core.arrays import Floats, Ints
+from fairness.data.groups import Group
 from fairness.model import Model
-from fairness.monitoring import Evidence, Expectation
+from fairness.workflows import arrivals
+from fairness.workflows.monitoring import Evidence, Expectation
 from service.decisions.counts import EMPTY
-from service.errors import NotFoundError, UnavailableError
+from service.kit.errors import NotFoundError, UnavailableError
+from service.models.catalog import load_version
 from service.models.schemas import ModelCard
-from service.models.versions import load_version
 from service.monitoring.schemas import Alert
 from service.monitoring.tally import Tally
 from service.storage.store import Store

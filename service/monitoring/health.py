@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from service.decisions.writer import LogWriter
-from service.errors import UnavailableError
+from service.kit.errors import UnavailableError
 from service.storage.database import STORAGE_FAULTS
 from service.storage.records import ModelRecord
 from service.storage.store import Store

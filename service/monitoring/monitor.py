@@ -6,8 +6,8 @@ import numpy as np
 
 from fairness.audit.rates import rate_tables
 from fairness.audit.results import RateTable
-from fairness.errors import InputError
-from fairness.groups import default_reference
+from fairness.core.errors import InputError
+from fairness.data.groups import default_reference
 from service.models.schemas import ModelCard
 from service.monitoring.checks import Check, check_versions
 from service.monitoring.schemas import Monitor, MonitorQuery, Window

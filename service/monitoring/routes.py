@@ -4,14 +4,14 @@ from fastapi import Query, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from service.access.roles import Role
 from service.monitoring.health import CurrentReadiness
-from service.monitoring.metrics import Metrics
 from service.monitoring.monitor import monitor_model
 from service.monitoring.schemas import Monitor, MonitorQuery
 from service.monitoring.state import SharedState
 from service.web.dependencies import CurrentStore, NameInPath
+from service.web.metrics import Metrics
 from service.web.parts import provided
+from service.web.roles import Role
 from service.web.routing import allow, api_router
 
 router = api_router("Monitoring")

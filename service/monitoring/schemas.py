@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from fairness.audit.results import RateTable
-from fairness.groups import Group
-from fairness.monitoring import AlertCode
+from fairness.data.groups import Group
+from fairness.workflows.monitoring import AlertCode
 from service.decisions.entries import Source
-from service.schemas import Moment, Request
+from service.kit.schemas import Moment, Request
 
 WindowLength = Literal["hour", "day", "week"]
 

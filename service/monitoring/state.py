@@ -13,11 +13,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
-from fairness.errors import InputError
-from fairness.monitoring import AlertCode
-from service.errors import UnavailableError
-from service.ids import now
+from fairness.core.errors import InputError
+from fairness.workflows.monitoring import AlertCode
 from service.jobs.schemas import JobStatus
+from service.kit.errors import UnavailableError
+from service.kit.ids import now
 from service.monitoring.checks import check_versions
 from service.monitoring.health import Readiness
 from service.monitoring.schemas import MonitorQuery

@@ -11,12 +11,12 @@ import polars as pl
 from sqlalchemy import BigInteger, ColumnElement, Date, cast, func, select
 from sqlalchemy.orm import Session
 
-from fairness.arrays import Ints
-from fairness.categories import categorize
-from fairness.errors import InputError, quote
-from fairness.groups import Groups, form_groups
-from service.decisions.lookup import group_columns, require_log
-from service.errors import NotFoundError
+from fairness.core.arrays import Ints
+from fairness.core.errors import InputError, quote
+from fairness.data.categories import categorize
+from fairness.data.groups import Groups, form_groups
+from service.decisions.catalog import group_columns, require_log
+from service.kit.errors import NotFoundError
 from service.monitoring.schemas import MonitorQuery, WindowLength
 from service.storage.records import DecisionCountRecord as Count
 from service.storage.records import HourlyRecord, InputCountRecord, ModelRecord

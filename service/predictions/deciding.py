@@ -3,19 +3,19 @@
 import asyncio
 from dataclasses import dataclass
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from fairness.model import Decision
+from service.decisions.catalog import present
 from service.decisions.entries import Entry, Occasion
 from service.decisions.idempotency import RetryKey, first_answer
-from service.decisions.lookup import present
 from service.decisions.schemas import LoggedDecision
 from service.decisions.writer import LogWriter
-from service.ids import now
-from service.monitoring.metrics import Metrics
+from service.kit.ids import now
+from service.kit.schemas import check_record_count
 from service.predictions.schemas import Prediction, Predictions, PredictRequest
 from service.predictions.serving import Served, ServedModels
-from service.schemas import check_record_count
 from service.storage.store import Store
+from service.web.metrics import Metrics
 
 # Up to here deciding takes less time than a hand-over to a thread.
 _MOST_RECORDS_INLINE = 8

@@ -1,13 +1,13 @@
 from fastapi import Request, Response
 from pydantic import TypeAdapter
 
-from service.access.roles import Role
 from service.predictions.deciding import Predictor, predict
 from service.predictions.schemas import Predictions, PredictRequest
 from service.web.bodies import header
 from service.web.dependencies import NameInPath, caller_of
 from service.web.direct import DirectRoute
 from service.web.parts import part
+from service.web.roles import Role
 from service.web.routing import allow, api_router
 
 router = api_router("Decisions", DirectRoute)

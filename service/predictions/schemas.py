@@ -3,9 +3,9 @@ from typing import Any
 
 from pydantic import Field, StrictBool
 
+from fairness.core.values import Value
 from fairness.model import InputWarning, Reason
-from fairness.values import Value
-from service.schemas import Request, VersionNumber, example
+from service.kit.schemas import Request, VersionNumber, example
 
 
 class PredictRequest(Request):

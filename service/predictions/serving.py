@@ -7,10 +7,10 @@ from functools import cached_property
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from fairness.groups import describe
+from fairness.data.groups import describe
 from fairness.model import Model
 from service.decisions.entries import EntryMaker
-from service.models.versions import open_version
+from service.models.catalog import open_version
 from service.storage.recent import Recent
 from service.storage.records import ModelRecord, VersionRecord
 from service.storage.store import Store

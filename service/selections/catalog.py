@@ -3,10 +3,10 @@
 import polars as pl
 from sqlalchemy import select
 
-from fairness.seats import Programme
-from service.audits.archive import get_audit
-from service.decisions.lookup import require_log
-from service.paging import Page, Paging, paginate
+from fairness.workflows.seats import Programme
+from service.audits.catalog import get_audit
+from service.decisions.catalog import require_log
+from service.kit.paging import Page, Paging, paginate
 from service.selections.schemas import Selection, SelectionSummary
 from service.storage.records import DecisionRecord, SelectionRecord
 from service.storage.store import Store, require

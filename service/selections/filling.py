@@ -2,20 +2,20 @@
 
 import polars as pl
 
-from fairness import seats
-from fairness.errors import InputError, listing
+from fairness.core.errors import InputError, listing
 from fairness.model import Model, Notice
 from fairness.serving.frames import column_of
+from fairness.workflows import seats
 from service.access.activity import record_activity
-from service.audits.archive import audit_and_keep
+from service.audits.catalog import audit_and_keep
 from service.audits.schemas import AuditOptions, Source
 from service.datasets.catalog import open_dataset
 from service.datasets.schemas import Dataset
 from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, append
 from service.decisions.erasure import discard_decisions
-from service.ids import new_id, now
+from service.kit.ids import new_id, now
+from service.models.catalog import open_version
 from service.models.columns import columns_for, has_columns, unused_name
-from service.models.versions import open_version
 from service.selections.catalog import get_selection
 from service.selections.schemas import Selection, SelectionRequest, SelectionResult
 from service.storage.records import SelectionRecord

@@ -1,12 +1,12 @@
 from fastapi import Response
 
-from service.access.roles import Role
-from service.paging import Page
+from service.kit.paging import Page
 from service.selections import catalog
 from service.selections.downloads import download_selection
 from service.selections.filling import create_selection
 from service.selections.schemas import Selection, SelectionRequest, SelectionSummary
 from service.web.dependencies import Actor, CurrentStore, NameInPath, PagingQuery
+from service.web.roles import Role
 from service.web.routing import ANY_ROLE, allow, api_router
 
 router = api_router("Seats")

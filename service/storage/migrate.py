@@ -8,8 +8,8 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 
-from fairness.errors import quote
-from service.errors import ConflictError
+from fairness.core.errors import quote
+from service.kit.errors import ConflictError
 from service.storage.database import Database
 
 _MIGRATIONS = Path(__file__).with_name("migrations")

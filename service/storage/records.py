@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from service.ids import new_id, now
+from service.kit.ids import new_id, now
 
 Json = dict[str, Any]
 

@@ -9,9 +9,9 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session
 
-from fairness.errors import InputError, quote
-from service.errors import NotFoundError
-from service.settings import Settings
+from fairness.core.errors import InputError, quote
+from service.kit.errors import NotFoundError
+from service.kit.settings import Settings
 from service.storage.database import Database
 from service.storage.records import CreatedRecord
 from service.storage.volume import Volume

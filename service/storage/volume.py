@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from service.ids import new_id
+from service.kit.ids import new_id
 
 FOLDERS = ("datasets", "models", "batches")
 

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fairness.values import MISSING_NUMBERS
+from fairness.core.values import MISSING_NUMBERS
 
 # The trimmed cells of whichever column is being examined, and the rows that each stands for.
 TEXT = pl.col("text")

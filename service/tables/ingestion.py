@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from service.settings import Limits
+from service.kit.settings import Limits
 from service.tables import cells
 from service.tables.formats import open_grid
 from service.tables.options import ReadOptions

@@ -3,7 +3,7 @@
 import polars as pl
 import pyarrow.parquet as pq
 
-from fairness.errors import InputError, quote
+from fairness.core.errors import InputError, quote
 from service.tables import cells
 from service.tables.dates import as_datetime
 from service.tables.numbers import as_label, as_number

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from fairness.errors import InputError, quote
+from fairness.core.errors import InputError, quote
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]

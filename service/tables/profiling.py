@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
-from fairness.errors import InputError, listing, quote
-from fairness.values import identity
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import identity
 from service.tables import cells, kinds
 from service.tables.formats.grid import Grid
 from service.tables.formats.margins import TOTAL

@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
-from fairness.errors import InputError
-from fairness.values import find_column
+from fairness.core.errors import InputError
+from fairness.core.values import find_column
 from service.tables.kinds import ambiguity, bad_cells, cell_error, typed
 from service.tables.profile import Column, Kind, Profile, Reading
 

@@ -6,9 +6,9 @@ from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
-from fairness.errors import InputError
-from service.errors import TooLargeError
-from service.settings import Limits
+from fairness.core.errors import InputError
+from service.kit.errors import TooLargeError
+from service.kit.settings import Limits
 
 
 class _JsonRequest(Request):

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
 
-from service.access.roles import Caller
-from service.paging import Paging
+from service.kit.paging import Paging
 from service.storage.store import Store
 from service.web.parts import provided
+from service.web.roles import Caller
 
 
 def caller_of(request: Request) -> Caller:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from service.validation import validated
+from service.kit.validation import validated
 from service.web.routing import GuardedRoute, Handler
 
 

@@ -7,8 +7,8 @@ from http import HTTPMethod
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service.logs import log, request_id
-from service.monitoring.metrics import Metrics
+from service.kit.logs import log, request_id
+from service.web.metrics import Metrics
 
 _HEADER = b"x-request-id"
 _SAFE_ID = re.compile(rb"[\w.:-]{1,128}")

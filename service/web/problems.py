@@ -8,11 +8,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from fairness.errors import InputError
-from service import errors
-from service.logs import log
+from fairness.core.errors import InputError
+from service.kit import errors
+from service.kit.logs import log
+from service.kit.validation import explain_invalid
 from service.storage.database import STORAGE_FAULTS
-from service.validation import explain_invalid
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -12,14 +12,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from fairness.errors import InputError, listing, quote
-from service.access.roles import LOCAL, Caller, Gate, Role
-from service.errors import ForbiddenError, UnauthenticatedError
-from service.settings import is_loopback
+from fairness.core.errors import InputError, listing, quote
+from service.kit.errors import ForbiddenError, UnauthenticatedError
+from service.kit.settings import is_loopback
 from service.storage.store import Store
 from service.web.bodies import bounded, header
 from service.web.parts import part
 from service.web.problems import Problem, answer_with_problem
+from service.web.roles import LOCAL, Caller, Gate, Role
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 

@@ -9,7 +9,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.special import log_expit
 
-from fairness.thresholds import Costs, Goal, choose_cuts
+from fairness.rules import Costs, Goal, choose_cuts
 
 
 def groups_of(scores, most_rows=9, most_groups=3):

@@ -4,10 +4,10 @@ import polars as pl
 import pytest
 
 from fairness.card import fit_with_card
-from fairness.options import resolve_options
-from fairness.outcomes import Labels
-from fairness.recalibration import recalibrate
-from fairness.task import Task, prepare
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task, prepare
+from fairness.methods.options import resolve_options
+from fairness.workflows.recalibration import recalibrate
 from tests.support.applicants import FEATURES, applicants, codes, fit, fit_card, given, rates
 
 PAST = applicants(2000)

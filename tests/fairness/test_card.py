@@ -9,7 +9,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 from fairness.card import fit_with_card
 from fairness.card.intervals import Forecast
-from fairness.options import resolve_options
+from fairness.methods.options import resolve_options
 from tests.support.applicants import applicants, codes, fit, fit_card, given, rates, task_for
 
 FRAME = applicants(3000)

@@ -1,12 +1,12 @@
 import polars as pl
 import pytest
 
-from fairness.comparison import compare
-from fairness.errors import InputError
+from fairness.core.errors import InputError
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task
 from fairness.learners.logistic import Logistic
-from fairness.options import resolve_options
-from fairness.outcomes import Labels
-from fairness.task import Task
+from fairness.methods.options import resolve_options
+from fairness.workflows.comparison import compare
 from tests.support.applicants import applicants, codes, fit_card, given, task_for
 
 FRAME = applicants(2000)

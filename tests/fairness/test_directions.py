@@ -7,14 +7,14 @@ from scipy import optimize
 from scipy.sparse import csr_array
 
 from fairness.card import fit_with_card
-from fairness.errors import InputError
+from fairness.core.errors import InputError
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task
 from fairness.learners.logistic import log_loss
 from fairness.learners.solver import minimize_with_signs
+from fairness.methods.options import resolve_options
 from fairness.model import Model
-from fairness.options import resolve_options
-from fairness.outcomes import Labels
-from fairness.recalibration import recalibrate
-from fairness.task import Task
+from fairness.workflows.recalibration import recalibrate
 from tests.support.applicants import QUICK_TREES, applicants, codes, fit, fit_card
 
 FRAME = applicants(800)

@@ -5,12 +5,12 @@ import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from fairness.data.task import prepare
 from fairness.learners.design import Design
 from fairness.learners.logistic import Logistic, log_loss
 from fairness.learners.solver import minimize
-from fairness.options import resolve_options
+from fairness.methods.options import resolve_options
 from fairness.scorers.additive import Additive, Table
-from fairness.task import prepare
 from tests.support.applicants import QUICK_TREES, applicants, codes, fit, fit_card, given, task_for
 
 FRAME = applicants(1500)

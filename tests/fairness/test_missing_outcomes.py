@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from fairness import ThresholdClassifier
-from fairness.comparison import compare
-from fairness.errors import InputError
-from fairness.options import resolve_options
-from fairness.recalibration import recalibrate
-from fairness.thresholds import Goal, choose_cuts
+from fairness.core.errors import InputError
+from fairness.methods.options import resolve_options
+from fairness.rules import Goal, choose_cuts
+from fairness.workflows.comparison import compare
+from fairness.workflows.recalibration import recalibrate
 from tests.support.applicants import (
     QUICK_TREES,
     applicants,

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from fairness.model import Model
 from tests.support.applicants import QUICK_TREES, applicants, fit, given
 

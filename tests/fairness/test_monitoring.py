@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import monitoring as simulation
-from fairness import arrivals
-from fairness.monitoring import FALSE_ALERT_RATE, Expectation
-from fairness.recalibration import recalibrate
+from fairness.workflows import arrivals
+from fairness.workflows.monitoring import FALSE_ALERT_RATE, Expectation
+from fairness.workflows.recalibration import recalibrate
 from tests.support.applicants import fit_card, flags
 
 TRIALS = 200

@@ -1,8 +1,8 @@
 import pytest
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from fairness.learners.logistic import Logistic
-from fairness.options import resolve_options
+from fairness.methods.options import resolve_options
 
 COSTS = {"false_approval_cost": 5, "false_denial_cost": 1}
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 from fairness import ThresholdClassifier
-from fairness.overlap import find_overlap
-from fairness.recalibration import at_rate, recalibrate
+from fairness.workflows.overlap import find_overlap
+from fairness.workflows.recalibration import at_rate, recalibrate
 from tests.support.applicants import FEATURES, applicants, codes, fit, fit_card, given
 
 PAST, NEW = applicants(600), applicants(400, seed=1)

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fairness.fitting import fit_model
-from fairness.options import resolve_options
-from fairness.outcomes import Labels
-from fairness.task import Task
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task
+from fairness.methods.options import resolve_options
+from fairness.workflows.fitting import fit_model
 from tests.support.applicants import (
     QUICK_TREES,
     applicants,

@@ -4,10 +4,10 @@ from dataclasses import asdict
 import polars as pl
 import pytest
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
+from fairness.methods.options import resolve_options
 from fairness.model import Model
-from fairness.options import resolve_options
-from fairness.recalibration import recalibrate
+from fairness.workflows.recalibration import recalibrate
 from tests.support.applicants import applicants, codes, fit, gap, given, rates
 
 

@@ -6,10 +6,10 @@ from fairness import RejectOptionClassifier
 from fairness.card import fit_with_card
 from fairness.card.rule_warnings import less_fair
 from fairness.card.tally import Tally
-from fairness.comparison import compare
-from fairness.options import resolve_options
-from fairness.outcomes import Labels
-from fairness.task import Task
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task
+from fairness.methods.options import resolve_options
+from fairness.workflows.comparison import compare
 from tests.support.applicants import applicants, codes, fit_card, task_for
 
 FRAME = applicants(600)

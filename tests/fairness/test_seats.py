@@ -4,8 +4,8 @@ from hypothesis import given as for_all
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from fairness.errors import InputError
-from fairness.seats import fill_seats
+from fairness.core.errors import InputError
+from fairness.workflows.seats import fill_seats
 from tests.support.applicants import applicants, codes, fit, given
 
 FRAME = applicants(600, shares={"a": 0.5, "b": 0.35, "c": 0.15})

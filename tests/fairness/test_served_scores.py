@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fairness.options import resolve_options
-from fairness.outcomes import Labels
-from fairness.task import Task, prepare
-from fairness.training import Trainer
+from fairness.data.outcomes import Labels
+from fairness.data.task import Task, prepare
+from fairness.learners.training import Trainer
+from fairness.methods.options import resolve_options
 
 
 @pytest.mark.parametrize("method", ["thresholds", "group_blind"])

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fairness.errors import InputError
-from fairness.options import resolve_options
-from fairness.task import check_fit
+from fairness.core.errors import InputError
+from fairness.data.task import check_fit
+from fairness.methods.options import resolve_options
 from tests.support.applicants import (
     FEATURES,
     QUICK_TREES,

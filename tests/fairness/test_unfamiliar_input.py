@@ -14,11 +14,11 @@ from hypothesis import given as for_all
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from fairness.model import Model
-from fairness.recalibration import recalibrate
-from fairness.seats import fill_seats
 from fairness.serving.frames import read_frame
+from fairness.workflows.recalibration import recalibrate
+from fairness.workflows.seats import fill_seats
 from tests.support.applicants import QUICK_TREES, applicants, codes, fit, given
 
 RANDOM = np.random.default_rng(0)

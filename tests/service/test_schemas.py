@@ -1,4 +1,4 @@
-from service.schemas import label_text
+from service.kit.schemas import label_text
 
 
 def test_only_a_boolean_label_is_respelled_as_text():

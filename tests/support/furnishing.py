@@ -3,8 +3,8 @@
 import polars as pl
 
 from service.access.keys import create_key
-from service.access.roles import Role
 from service.demo.setup import set_up_demo
+from service.web.roles import Role
 from tests.support.in_process import Service
 from tests.support.server import ok
 

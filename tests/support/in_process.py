@@ -13,12 +13,12 @@ from typer.testing import CliRunner
 
 from service import cli
 from service.access.keys import ensure_first_key
-from service.app import create_app
 from service.jobs import durable
 from service.jobs.attempts import Attempt
 from service.jobs.kinds import run_task
-from service.opening import open_store
-from service.settings import Settings
+from service.kit.settings import Settings
+from service.runtime.app import create_app
+from service.runtime.opening import open_store
 from tests.support.server import Api, Installation
 
 _RUNNING = {}

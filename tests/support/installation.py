@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import psutil
 from sqlalchemy import func, select
 
-from service.settings import Settings
-from service.storage.backup import named_files
+from service.kit.settings import Settings
+from service.runtime.backup import named_files
 from service.storage.records import DecisionCountRecord, DecisionRecord, InputCountRecord
 from service.storage.store import Store
 from service.storage.volume import FOLDERS

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import inspect, select, text
 
-from fairness.errors import InputError
-from service.settings import Settings
-from service.storage import backup, migrate, restore
+from fairness.core.errors import InputError
+from service.kit.settings import Settings
+from service.runtime import backup, restore
+from service.storage import migrate
 from service.storage.records import Record
 from service.storage.store import Store
 from tests.support.installation import (

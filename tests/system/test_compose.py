@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from service.settings import Settings
+from service.kit.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 

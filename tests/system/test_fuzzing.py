@@ -19,7 +19,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from service.app import FEATURES
+from service.runtime.app import FEATURES
 from tests.support.in_process import Service
 from tests.support.installation import LOANS, submit
 from tests.support.server import Server, ok

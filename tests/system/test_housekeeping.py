@@ -3,10 +3,10 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from service.decisions.entries import append
-from service.housekeeping import keep_house
-from service.ids import new_ids, now
-from service.opening import open_store
-from service.settings import Settings
+from service.kit.ids import new_ids, now
+from service.kit.settings import Settings
+from service.runtime.housekeeping import keep_house
+from service.runtime.opening import open_store
 from service.storage.records import DecisionCountRecord, DecisionRecord, SelectionRecord
 
 ENTRY = {"model": "m", "version": 1, "created_by": "test", "inputs": "{}", "decision": "1"}

@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from service.demo.population import loan_applications
-from service.jobs.ledger import get_job
+from service.jobs.catalog import get_job
 from service.jobs.supervisor import Supervisor
-from service.opening import open_store
-from service.settings import Settings
+from service.kit.settings import Settings
+from service.runtime.opening import open_store
 from service.storage.records import DecisionRecord, JobRecord
 from tests.support.installation import (
     LOANS,

@@ -6,9 +6,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import insert, select, text
 
-from service.errors import ConflictError
-from service.opening import open_store
-from service.settings import Settings
+from service.kit.errors import ConflictError
+from service.kit.settings import Settings
+from service.runtime.opening import open_store
 from service.storage.migrate import known_revisions, migrate_to, revision_of, upgrade
 from service.storage.records import DecisionRecord, InputCountRecord, Record
 from service.storage.store import Store

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from fairness.learners.base import Learner
 from fairness.learners.design import Design
 from fairness.learners.logistic import Logistic
+from fairness.learners.training import Trainer
 from fairness.methods.base import Method
-from fairness.rule import Cuts, Rule
-from fairness.training import Trainer
+from fairness.rules.rule import Cuts, Rule
 
 if TYPE_CHECKING:
-    from fairness.options import Options
+    from fairness.methods.options import Options
 
 DEFAULT_ETA = {"actual": 10_000.0, "model_based": 30.0}
 

@@ -8,8 +8,8 @@ from scipy import optimize
 from scipy.linalg import cholesky, solve_triangular
 from scipy.sparse import csr_array
 
-from fairness.arrays import Floats, Ints
-from fairness.convergence import report_unconverged
+from fairness.core.arrays import Floats, Ints
+from fairness.core.convergence import report_unconverged
 from fairness.learners.logistic import log_loss
 from fairness.learners.solver import HESSIAN_COLUMNS, minimize_with_signs
 from fairness.methods.prejudice_remover.intercepts import best_shifts

@@ -12,11 +12,11 @@ from functools import partial
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from fairness.arrays import Floats, Ints
+from fairness.core.arrays import Floats, Ints
 from fairness.methods.prejudice_remover.objective import Objective, entropy
-from fairness.thresholds import Goal
-from fairness.thresholds.curve import Curve
-from fairness.thresholds.likelihood import most_likely
+from fairness.rules import Goal
+from fairness.rules.curve import Curve
+from fairness.rules.likelihood import most_likely
 
 
 def best_shifts(objective: Objective, weights: Floats) -> Floats:

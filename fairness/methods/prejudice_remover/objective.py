@@ -13,11 +13,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import entr, expit, logit
 
-from fairness.arrays import Bools, Floats, Ints
+from fairness.core.arrays import Bools, Floats, Ints
+from fairness.data.sample import Sample
 from fairness.learners.design import Design
 from fairness.learners.linear import INTERCEPT_PENALTY
 from fairness.learners.logistic import log_loss
-from fairness.sample import Sample
 
 # Keeps the log-odds of a rate finite.
 LEAST_RATE = 1e-12

@@ -15,9 +15,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fairness.audit import wording as say
 from fairness.audit.results import AuditTable, GroupRate, GroupResult, Interval, PeriodResult
-from fairness.groups import Group
-from service import charts
-from service.charts import ACCENT, ALERT, INK, MUTED, chart_label
+from fairness.data.groups import Group
+from service.kit import charts
+from service.kit.charts import ACCENT, ALERT, INK, MUTED, chart_label
 
 _MOST_ROWS = 28
 _MOST_PANELS = 9

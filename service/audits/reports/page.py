@@ -10,7 +10,7 @@ from fairness.audit import wording
 from fairness.audit.results import AuditTable
 from service.audits.reports import charts, grids, record
 from service.audits.schemas import Audit
-from service.display import shown_in_page
+from service.kit.display import shown_in_page
 
 # Every rule is scoped to `.audit`, so the console can load it beside its own.
 _BODY_CSS = (files(__package__) / "templates" / "sections.css").read_text(encoding="utf-8")

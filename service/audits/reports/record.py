@@ -4,9 +4,9 @@ import json
 
 from fairness.audit import wording as say
 from fairness.audit.results import Finding, Severity
-from fairness.errors import listing, quote
+from fairness.core.errors import listing, quote
 from service.audits.schemas import Audit
-from service.schemas import as_list
+from service.kit.schemas import as_list
 
 SEVERITIES: dict[Severity, str] = {"high": "High", "medium": "Medium", "note": "Note"}
 NO_FINDINGS = (

@@ -4,10 +4,10 @@ import mimetypes
 
 from fastapi import Response
 
-from fairness.errors import quote
+from fairness.core.errors import quote
 from service.console.rendering import ASSETS
 from service.console.routing import page
-from service.errors import NotFoundError
+from service.kit.errors import NotFoundError
 from service.web.routing import PUBLIC
 
 

@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from service.audits.archive import create_audit, get_audit, list_audits
+from service.audits.catalog import create_audit, get_audit, list_audits
 from service.audits.jobs import is_large, submit_audit
 from service.audits.reports import ReportFormat
 from service.audits.routes import get_report
@@ -13,7 +13,7 @@ from service.console.routing import AUDITORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
-from service.decisions.lookup import require_log
+from service.decisions.catalog import require_log
 
 
 @page("/audits", AUDITORS)

@@ -12,8 +12,8 @@ from service.console.routing import PREDICTORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
-from service.models.versions import get_card
-from service.validation import validated
+from service.kit.validation import validated
+from service.models.catalog import get_card
 from service.web.routing import ADMIN_ONLY, ANY_ROLE
 
 

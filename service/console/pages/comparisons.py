@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from service.comparisons.comparing import get_comparison, list_comparisons, submit_comparison
 from service.console.fit_form import FitForm, named_fit
 from service.console.routing import action, form_page, page, redirect

@@ -2,36 +2,36 @@
 
 from fastapi import Response
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from service.console.forms import given
 from service.console.routing import AUDITORS, form_page, page, redirect
 from service.console.visits import Visit
-from service.decisions import lookup
+from service.decisions import catalog
 from service.decisions.erasure import erase
 from service.decisions.schemas import DecisionSearch, ErasureRequest
-from service.validation import validated
+from service.kit.validation import validated
 from service.web.routing import ADMIN_ONLY
 
 
 @form_page("/decisions", AUDITORS)
 def search(visit: Visit) -> Response:
-    form, logs, found = visit.form, lookup.list_logs(visit.store), None
+    form, logs, found = visit.form, catalog.list_logs(visit.store), None
     name = form.text("model") or next(iter(logs), None)
     with form.catching():
         if decision_id := form.trimmed("decision_id"):
-            return redirect(f"/decisions/{lookup.get_decision(visit.store, decision_id).id}")
+            return redirect(f"/decisions/{catalog.get_decision(visit.store, decision_id).id}")
         if name:
             values = form.period() | {"applicant_id": form.trimmed("applicant_id")}
             query = validated(DecisionSearch, values | dict(visit.paging))
-            found = lookup.search_decisions(visit.store, name, query)
+            found = catalog.search_decisions(visit.store, name, query)
     return visit.show("decisions/search.html", logs=logs, name=name, decisions=found)
 
 
 @page("/decisions/{decision_id}", AUDITORS)
 def decision(visit: Visit, decision_id: str) -> Response:
-    logged, replay, obstacle = lookup.get_decision(visit.store, decision_id), None, None
+    logged, replay, obstacle = catalog.get_decision(visit.store, decision_id), None, None
     try:
-        replay = lookup.replay_decision(visit.store, decision_id)
+        replay = catalog.replay_decision(visit.store, decision_id)
     except InputError as error:
         obstacle = error.detail
     return visit.show("decisions/decision.html", decision=logged, replay=replay, obstacle=obstacle)
@@ -50,7 +50,7 @@ def erasure(visit: Visit) -> Response:
             if not visit.confirmed:
                 return _confirm_erasure(visit, request)
             erased = erase(visit.store, request, visit.actor)
-    return visit.show("decisions/erasure.html", logs=lookup.list_logs(visit.store), erased=erased)
+    return visit.show("decisions/erasure.html", logs=catalog.list_logs(visit.store), erased=erased)
 
 
 def _confirm_erasure(visit: Visit, request: ErasureRequest) -> Response:

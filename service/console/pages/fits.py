@@ -2,17 +2,17 @@
 
 from fastapi import Response
 
-from fairness.recalibration import check_recalibration
+from fairness.workflows.recalibration import check_recalibration
 from service.console.fit_form import FitForm
 from service.console.routing import form_page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
+from service.kit.validation import validated
+from service.models.catalog import get_card, open_version
 from service.models.fitting import submit_fit
 from service.models.recalibration import submit_recalibration
 from service.models.schemas import RecalibrationRequest
-from service.models.versions import get_card, open_version
-from service.validation import validated
 from service.web.routing import ADMIN_ONLY
 
 

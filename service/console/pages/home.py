@@ -3,12 +3,12 @@
 from fastapi import Response
 
 from service.access.activity import list_activity
-from service.audits.archive import list_audits
+from service.audits.catalog import list_audits
 from service.console.routing import AUDITORS, page
 from service.console.visits import Visit
-from service.jobs.ledger import list_jobs
-from service.models.versions import list_models
-from service.paging import Paging
+from service.jobs.catalog import list_jobs
+from service.kit.paging import Paging
+from service.models.catalog import list_models
 from service.web.routing import ANY_ROLE
 
 _FEW = Paging(limit=5)

@@ -4,7 +4,7 @@ from fastapi import Response
 
 from service.console.routing import form_page, page, redirect
 from service.console.visits import Visit
-from service.models import versions
+from service.models import catalog
 from service.web.dependencies import VersionInPath
 from service.web.routing import ADMIN_ONLY, ANY_ROLE
 
@@ -13,34 +13,32 @@ _LOG_STAYS = "Its logged decisions stay and can be audited, but can no longer be
 
 @page("/models", ANY_ROLE)
 def models(visit: Visit) -> Response:
-    return visit.show("models/list.html", models=versions.list_models(visit.store, visit.paging))
+    return visit.show("models/list.html", models=catalog.list_models(visit.store, visit.paging))
 
 
 @page("/models/{name}", ANY_ROLE)
 def model(visit: Visit, name: str) -> Response:
-    return visit.show("models/card.html", card=versions.get_card(visit.store, name))
+    return visit.show("models/card.html", card=catalog.get_card(visit.store, name))
 
 
 @page("/models/{name}/versions", ANY_ROLE)
 def model_versions(visit: Visit, name: str) -> Response:
-    cards = versions.list_versions(visit.store, name, visit.paging)
-    return visit.show(
-        "models/versions.html", card=versions.get_card(visit.store, name), cards=cards
-    )
+    cards = catalog.list_versions(visit.store, name, visit.paging)
+    return visit.show("models/versions.html", card=catalog.get_card(visit.store, name), cards=cards)
 
 
 @page("/models/{name}/versions/{version}", ANY_ROLE)
 def model_version(visit: Visit, name: str, version: VersionInPath) -> Response:
-    return visit.show("models/card.html", card=versions.get_card(visit.store, name, version))
+    return visit.show("models/card.html", card=catalog.get_card(visit.store, name, version))
 
 
 @form_page("/models/{name}/versions/{version}/promote", ADMIN_ONLY)
 def promote(visit: Visit, name: str, version: VersionInPath) -> Response:
-    versions.get_card(visit.store, name, version)
-    live, back = versions.get_card(visit.store, name).version, f"/models/{name}/versions"
+    catalog.get_card(visit.store, name, version)
+    live, back = catalog.get_card(visit.store, name).version, f"/models/{name}/versions"
     if visit.confirmed:
         with visit.form.catching():
-            versions.promote_version(visit.store, name, version, visit.actor)
+            catalog.promote_version(visit.store, name, version, visit.actor)
             return redirect(back, done="promoted")
     return visit.ask(
         f"Let version {version} of {name} decide?",
@@ -52,11 +50,11 @@ def promote(visit: Visit, name: str, version: VersionInPath) -> Response:
 
 @form_page("/models/{name}/versions/{version}/delete", ADMIN_ONLY)
 def delete_version(visit: Visit, name: str, version: VersionInPath) -> Response:
-    versions.get_card(visit.store, name, version)
+    catalog.get_card(visit.store, name, version)
     back = f"/models/{name}/versions"
     if visit.confirmed:
         with visit.form.catching():
-            versions.delete_version(visit.store, name, version, visit.actor)
+            catalog.delete_version(visit.store, name, version, visit.actor)
             return redirect(back, done="deleted")
     question, consequence = f"Delete version {version} of {name}?", f"This is final. {_LOG_STAYS}"
     return visit.ask(question, consequence, verb="Delete version", back=back)
@@ -64,10 +62,10 @@ def delete_version(visit: Visit, name: str, version: VersionInPath) -> Response:
 
 @form_page("/models/{name}/delete", ADMIN_ONLY)
 def delete_model(visit: Visit, name: str) -> Response:
-    versions.get_card(visit.store, name)
+    catalog.get_card(visit.store, name)
     if visit.confirmed:
         with visit.form.catching():
-            versions.delete_model(visit.store, name, visit.actor)
+            catalog.delete_model(visit.store, name, visit.actor)
             return redirect("/models", done="deleted")
     return visit.ask(
         f"Delete {name} and all its versions?",

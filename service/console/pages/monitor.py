@@ -5,10 +5,10 @@ from fastapi import Response
 from service.console.forms import given
 from service.console.routing import AUDITORS, page
 from service.console.visits import Visit
-from service.models.versions import get_card
+from service.kit.validation import validated
+from service.models.catalog import get_card
 from service.monitoring.monitor import monitor_model
 from service.monitoring.schemas import MonitorQuery
-from service.validation import validated
 
 
 @page("/models/{name}/monitor", AUDITORS)

@@ -4,8 +4,8 @@ import re
 
 from fastapi import Response
 
-from fairness.errors import InputError, listing
-from fairness.groups import Group, describe
+from fairness.core.errors import InputError, listing
+from fairness.data.groups import Group, describe
 from service.console.columns import Columns
 from service.console.outcomes_form import outcomes_by_row
 from service.console.routing import PREDICTORS, form_page
@@ -14,8 +14,8 @@ from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
 from service.decisions.outcomes import attach_outcomes
 from service.decisions.schemas import Outcome, OutcomesAttached, OutcomesRequest
+from service.models.catalog import get_card
 from service.models.schemas import ModelCard
-from service.models.versions import get_card
 
 
 @form_page("/models/{name}/outcomes", PREDICTORS)

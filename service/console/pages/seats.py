@@ -9,12 +9,12 @@ from service.console.routing import PREDICTORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
-from service.models.versions import get_card
+from service.kit.validation import validated
+from service.models.catalog import get_card
 from service.selections.catalog import list_selections, open_selection
 from service.selections.downloads import download_selection
 from service.selections.filling import create_selection
 from service.selections.schemas import SelectionRequest
-from service.validation import validated
 from service.web.routing import ANY_ROLE
 
 _PLACES_SHOWN = 10

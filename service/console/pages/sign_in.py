@@ -2,13 +2,13 @@
 
 from fastapi import Response
 
-from fairness.errors import InputError
-from service.access.roles import Gate
+from fairness.core.errors import InputError
 from service.console import cookies
 from service.console.routing import action, form_page, may, redirect
 from service.console.visits import Visit
-from service.errors import UnauthenticatedError
+from service.kit.errors import UnauthenticatedError
 from service.web.parts import part
+from service.web.roles import Gate
 from service.web.routing import PUBLIC
 
 

@@ -10,7 +10,7 @@ from fairness.serving.unfamiliar import other_unit
 from service.console.forms import Form
 from service.console.routing import PREDICTORS, form_page
 from service.console.visits import Visit
-from service.models.versions import open_version
+from service.models.catalog import open_version
 from service.web.dependencies import VersionInPath
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from fairness.errors import InputError, quote
-from service.settings import Limits
+from fairness.core.errors import InputError, quote
+from service.kit.settings import Limits
 from service.tables.formats.delimited import read_delimited
 from service.tables.formats.grid import Grid, check_limit, damaged, unsupported
 from service.tables.formats.json_lines import read_json_lines

@@ -16,8 +16,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
-from fairness.errors import InputError
-from service.settings import Limits
+from fairness.core.errors import InputError
+from service.kit.settings import Limits
 from service.tables import cells
 from service.tables.formats.grid import Grid, check_limit, column_names
 from service.tables.formats.header import HEAD_ROWS, Record, find_header

@@ -6,10 +6,10 @@ from typing import Literal
 
 import polars as pl
 
-from fairness.errors import InputError, quote
-from fairness.values import identity
-from service.errors import TooLargeError
-from service.settings import Limits
+from fairness.core.errors import InputError, quote
+from fairness.core.values import identity
+from service.kit.errors import TooLargeError
+from service.kit.settings import Limits
 from service.tables.options import ReadOptions
 
 _Setting = Literal["max_upload_bytes", "max_unpacked_bytes", "max_columns"]

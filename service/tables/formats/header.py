@@ -4,8 +4,8 @@ import re
 from statistics import median_high
 from typing import NamedTuple
 
-from fairness.errors import InputError, listing, quote
-from fairness.values import MISSING_NUMBERS
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import MISSING_NUMBERS
 from service.tables.formats.grid import empty_file
 
 HEAD_ROWS = 100

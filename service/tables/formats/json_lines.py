@@ -9,9 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
-from fairness.errors import InputError, quote
-from fairness.values import identity
-from service.settings import Limits
+from fairness.core.errors import InputError, quote
+from fairness.core.values import identity
+from service.kit.settings import Limits
 from service.tables import cells
 from service.tables.formats.grid import Grid, check_limit, column_names, empty_file, unsupported
 from service.tables.formats.text import TextFile

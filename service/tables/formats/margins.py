@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from service.tables.formats.header import FIGURE, Record
 
 TOTAL = re.compile(r"((grand |sub-? ?)?totals?|sum|summe|gesamt|totaal|totale) ?:?", re.IGNORECASE)

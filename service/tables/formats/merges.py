@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 
-from fairness.errors import quote
-from service.settings import Limits
+from fairness.core.errors import quote
+from service.kit.settings import Limits
 from service.tables.formats.grid import check_limit, damaged
 from service.tables.formats.margins import TOTAL
 

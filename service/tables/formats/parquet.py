@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fairness.errors import listing, quote
-from service.settings import Limits
+from fairness.core.errors import listing, quote
+from service.kit.settings import Limits
 from service.tables import cells
 from service.tables.formats.grid import (
     Grid,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import charset_normalizer
 
-from fairness.errors import InputError
-from service.errors import TooLargeError
+from fairness.core.errors import InputError
+from service.kit.errors import TooLargeError
 
 LONGEST_LINE = 2**24
 _SAMPLE_BYTES = 2**20

@@ -11,9 +11,9 @@ import fastexcel
 import polars as pl
 import pyarrow as pa
 
-from fairness.errors import InputError, listing, quote
-from fairness.values import identity
-from service.settings import Limits
+from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import identity
+from service.kit.settings import Limits
 from service.tables import cells
 from service.tables.formats.grid import (
     Grid,

@@ -10,7 +10,7 @@ import fairness
 from fairness import InputError, ThresholdClassifier, compare_estimators, cvs
 from fairness.library.estimators import FairClassifier
 from fairness.methods import METHODS
-from fairness.options import CHECKS
+from fairness.methods.options import CHECKS
 from tests.support.applicants import applicants, fit_card
 
 LEARNERS = pytest.mark.parametrize("learner", ["logistic", LogisticRegression()], ids=repr)

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairness import InputError
+from fairness.methods.options import resolve_options
 from fairness.methods.two_naive_bayes import balance_counts
 from fairness.model import Model
-from fairness.options import resolve_options
 from tests.support.applicants import applicants, fit, fit_card, gap, rates
 from tests.support.paper import ACTUAL_INDEPENDENCE, REQUESTS
 

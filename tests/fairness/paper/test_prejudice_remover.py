@@ -6,12 +6,12 @@ from scipy import optimize
 from scipy.special import expit
 from sklearn.metrics import log_loss, mutual_info_score
 
+from fairness.data.task import prepare
 from fairness.learners.design import Design
+from fairness.methods.options import resolve_options
 from fairness.methods.prejudice_remover.descent import fit_actual, fit_model_based, fit_plain
 from fairness.methods.prejudice_remover.intercepts import best_shifts
 from fairness.methods.prejudice_remover.objective import Objective, shifted
-from fairness.options import resolve_options
-from fairness.task import prepare
 from tests.support.applicants import applicants, fit, gap, task_for
 
 THREE_GROUPS = {"a": 3, "b": 2, "c": 1}

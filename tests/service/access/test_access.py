@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import select
 
 from service.access.keys import ensure_first_key, key_digest
-from service.logs import log
-from service.opening import open_store
-from service.settings import Settings
+from service.kit.logs import log
+from service.kit.settings import Settings
+from service.runtime.opening import open_store
 from service.storage.records import KeyRecord
 from tests.support.in_process import Service
 from tests.support.server import Api, ok, refused

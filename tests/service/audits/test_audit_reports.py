@@ -10,10 +10,10 @@ from fairness import audit_decisions
 from service.audits.auditing import run_audit
 from service.audits.reports import render_report
 from service.audits.schemas import AuditOptions, Source
-from service.settings import Limits
+from service.kit.settings import Limits
 from tests.support.audits import BERKELEY, EEOC, TALLIED, tallied_by_sex, tallied_groups, tallies
 
-# pytest discards the filter that `service.charts` sets.
+# pytest discards the filter that `service.kit.charts` sets.
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
 SHA256 = "0123456789abcdef" * 4

@@ -6,8 +6,8 @@ import httpx
 import pytest
 
 from service.access.keys import create_key, revoke_key
-from service.access.roles import Role
 from service.console.routes import router
+from service.web.roles import Role
 from tests.support.console import Client
 from tests.support.furnishing import furnish
 from tests.support.in_process import Service

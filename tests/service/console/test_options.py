@@ -6,14 +6,14 @@ from typing import get_args
 
 import pytest
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from service.audits.schemas import AuditOptions
 from service.console import plots
 from service.console.fit_form import FitForm
 from service.console.forms import Form
 from service.console.vocabulary import OPTIONS
+from service.kit.settings import Settings
 from service.models.schemas import FitRequest, Learner, LearnerOptions, Method
-from service.settings import Settings
 from service.storage.store import Store
 from tests.support.console import Client
 from tests.support.server import ok

@@ -5,7 +5,7 @@ import pytest
 
 from service.cli.cards import print_card
 from service.demo.population import loan_applications
-from service.settings import Settings
+from service.kit.settings import Settings
 from service.storage.records import VersionRecord
 from service.storage.store import Store
 from tests.support.server import ok, refused

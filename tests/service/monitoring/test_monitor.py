@@ -10,10 +10,10 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from service.decisions.entries import EntryMaker, Occasion, append
 from service.demo.population import loan_applications
-from service.models.versions import open_version
+from service.kit.settings import Settings
+from service.models.catalog import open_version
 from service.monitoring.monitor import monitor_model
 from service.monitoring.schemas import MonitorQuery
-from service.settings import Settings
 from service.storage.store import Store
 from tests.support.server import ok, refused
 

@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from fairness.errors import InputError
-from service.settings import Limits
+from fairness.core.errors import InputError
+from service.kit.settings import Limits
 from service.tables import Profile, ReadOptions, Table, ingest
 from service.tables.formats import delimited, json_lines
 

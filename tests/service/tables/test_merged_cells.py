@@ -1,6 +1,6 @@
 import pytest
 
-from service.errors import TooLargeError
+from service.kit.errors import TooLargeError
 from tests.support.tables import rows, workbook
 
 TALLY = [

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fairness.errors import InputError
-from fairness.values import identity
-from service.errors import TooLargeError
+from fairness.core.errors import InputError
+from fairness.core.values import identity
+from service.kit.errors import TooLargeError
 from tests.support.tables import rows, values, workbook
 
 COLUMNS = {

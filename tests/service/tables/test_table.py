@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from service.tables import Profile, ReadOptions, Table
 from tests.support.tables import one_column, values
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairness.errors import InputError
+from fairness.core.errors import InputError
 from tests.support.tables import rows, values
 
 HEADER = "name,sex,income\n"

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairness.errors import InputError
-from fairness.values import identity
+from fairness.core.errors import InputError
+from fairness.core.values import identity
 from tests.support.tables import one_column, values
 
 

@@ -6,7 +6,7 @@ from typer.main import get_command
 
 import fairness
 from service.cli import app
-from service.settings import Settings
+from service.kit.settings import Settings
 
 _PROSE = {"description", "summary", "title", "examples", "example", "tags", "operationId", "info"}
 

@@ -1,0 +1,1 @@
+"""Errors, values and measures, which all the rest shares."""

@@ -1,0 +1,110 @@
+"""Fits scorers to one sample, each once, however many rules are made from them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from fairness.core.arrays import Floats, Ints
+from fairness.core.convergence import report_unconverged, watch_solvers
+from fairness.data.sample import Sample
+from fairness.learners.base import Learner
+from fairness.scorers.base import Scorer
+
+T = TypeVar("T")
+
+# From this many equal served scores on, a block is calibrated at its served score.
+MIN_TIED_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A scorer to serve, and the score of each training row to choose its cuts on."""
+
+    scorer: Scorer
+    scores: Floats
+    served: Floats  # the scorer's own scores of those rows
+
+
+@dataclass
+class Trainer:
+    """A shuffled sample, and the scorers fitted to it so far. `on_fit` is called after each fit.
+
+    A learner sees only the rows that have an outcome. Every row gets a score.
+    """
+
+    sample: Sample
+    on_fit: Callable[[], None] = lambda: None
+    _done: list[tuple[object, Any, set[str]]] = field(default_factory=list)
+
+    def once(self, key: object, compute: Callable[[], T]) -> T:
+        """Return `compute()`, or what it gave earlier under an equal key."""
+        for known, result, unconverged in self._done:
+            if known == key:
+                report_unconverged(*unconverged)
+                return cast(T, result)
+        with watch_solvers() as unconverged:
+            result = compute()
+        self._done.append((key, result, unconverged))
+        return result
+
+    def fit(self, learner: Learner, *, seed: int, blind: bool = False) -> Fitted:
+        """One scorer fitted to all rows, with its own scores. A `blind` one sees one group."""
+
+        def compute() -> Fitted:
+            sample = self.sample.as_one_group() if blind else self.sample
+            scorer = self._fit(learner, sample, seed)
+            scores = scorer.scores(sample.matrix, sample.groups)
+            return Fitted(scorer, scores, served=scores)
+
+        return self.once(("fit", learner, seed, blind), compute)
+
+    def cross_fit(self, learner: Learner, *, seed: int, blind: bool = False) -> Fitted:
+        """The mean of the folds' scorers, with scores like those that new applicants will get."""
+        if not learner.learns:
+            return self.fit(learner, seed=seed, blind=blind)
+
+        def compute() -> Fitted:
+            sample = self.sample.as_one_group() if blind else self.sample
+            return self.cross_fit_on(sample, learner, seed=seed)
+
+        return self.once(("cross_fit", learner, seed, blind), compute)
+
+    def cross_fit_on(self, sample: Sample, learner: Learner, *, seed: int) -> Fitted:
+        """`cross_fit`, on this trainer's folds, for the same rows with other labels or groups."""
+        scorers, unseen, total = [], np.empty(len(sample)), np.zeros(len(sample))
+        for train, test in self.sample.folds():
+            scorers.append(self._fit(learner, sample.take(train), seed))
+            unseen[test] = scorers[-1].scores(sample.matrix.take(test), sample.groups[test])
+            if sample.labelled is None and (seen := scorers[-1].training_scores) is not None:
+                total[train] += seen
+                total[test] += unseen[test]
+        scorer = type(scorers[0]).mean(scorers)
+        known = sample.labelled is None and all(
+            each.training_scores is not None for each in scorers
+        )
+        served = total / len(scorers) if known else scorer.scores(sample.matrix, sample.groups)
+        return Fitted(scorer, _keep_ties(served, unseen, sample.group_rows), served)
+
+    def _fit(self, learner: Learner, sample: Sample, seed: int) -> Scorer:
+        scorer = learner.fit(sample.with_outcomes(), seed=seed)
+        self.on_fit()
+        return scorer
+
+
+def _keep_ties(served: Floats, unseen: Floats, group_rows: Sequence[Ints]) -> Floats:
+    """Out-of-fold scores, except in blocks of equal served scores.
+
+    The folds give such a block five scores, and a cut between them cannot be served. New
+    applicants like those in the block will get its served score, so that is the one to use.
+    Rows that a learner memorized tie too, but their served score lies beyond all their unseen ones.
+    """
+    scores = unseen.copy()
+    for rows in group_rows:
+        _, block, sizes = np.unique(served[rows], return_inverse=True, return_counts=True)
+        offsets = unseen[rows] - served[rows]
+        below, above = (np.bincount(block, side * offsets < 1e-9) > 0 for side in (1, -1))
+        tied = rows[((sizes >= MIN_TIED_ROWS) & below & above)[block]]
+        scores[tied] = served[tied]
+    return scores

@@ -1,0 +1,1 @@
+"""Whole pieces of work: fitting, comparing, recalibrating, filling seats, monitoring."""

@@ -1,0 +1,84 @@
+"""The HTTP application: every feature's routes over the parts that they share."""
+
+import threading
+from importlib.metadata import version
+
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from service.access import routes as activity
+from service.access.keys import KeyRing
+from service.audits import routes as audits
+from service.batches import routes as batches
+from service.comparisons import routes as comparisons
+from service.console import routes as console
+from service.datasets import routes as datasets
+from service.decisions import routes as decisions
+from service.decisions.writer import LogWriter
+from service.inference import routes as inference
+from service.jobs import routes as jobs
+from service.models import routes as models
+from service.monitoring import health
+from service.monitoring import routes as monitoring
+from service.predictions import routes as predictions
+from service.predictions.deciding import Predictor
+from service.predictions.serving import ServedModels
+from service.selections import routes as selections
+from service.storage.store import Store
+from service.web import openapi
+from service.web.direct import DirectDispatch
+from service.web.metrics import Metrics
+from service.web.observer import RequestObserver
+from service.web.parts import Parts
+from service.web.problems import answer_with_problem
+from service.web.roles import Gate
+
+FEATURES = (
+    inference,
+    datasets,
+    models,
+    predictions,
+    jobs,
+    batches,
+    selections,
+    comparisons,
+    audits,
+    decisions,
+    activity,
+    monitoring,
+    health,
+    console,
+)
+
+
+def _assemble(store: Store, stopping: threading.Event) -> Parts:
+    log, metrics = LogWriter(store.database), Metrics()
+    return {
+        Store: store,
+        Gate: KeyRing(store),
+        Metrics: metrics,
+        Predictor: Predictor(store, ServedModels(store), log, metrics),
+        health.Readiness: health.Readiness(store, log),
+        jobs.Watcher: jobs.Watcher(store, stopping),
+    }
+
+
+def create_app(store: Store, stopping: threading.Event) -> ASGIApp:
+    """Setting `stopping` ends long polls, which would otherwise hold up a stop."""
+    app = FastAPIOffline(
+        title="Evenhand",
+        version=version("evenhand"),
+        summary="Fit, serve and audit decisions that are independent of a sensitive attribute.",
+        redoc_url=None,
+        # Nothing may leave the machine, whatever the environment asks of FastAPI or Swagger UI.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.parts = parts = _assemble(store, stopping)
+    app.add_exception_handler(HTTPException, answer_with_problem)
+    app.add_exception_handler(404, console.answer_unrouted)
+    for feature in FEATURES:
+        app.include_router(feature.router)
+    openapi.describe_errors_and_keys(app)
+    return RequestObserver(DirectDispatch(app, predictions.router), parts[Metrics])
