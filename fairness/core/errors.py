@@ -7,14 +7,25 @@ class InputError(ValueError):
     """Input that cannot be used as given.
 
     `code` is stable, for programs. `detail` names the column, row or value at fault and says
-    what to do. `field` is the option to change, where there is one.
+    what to do. `field` is the option to change, where there is one, and `location` the exact
+    place in the request, such as ("reference", "race"). `column` is set if its cells are at fault.
     """
 
-    def __init__(self, code: str, detail: str, field: str | None = None) -> None:
+    def __init__(
+        self,
+        code: str,
+        detail: str,
+        field: str | None = None,
+        location: Iterable[str | int] = (),
+        *,
+        column: str | None = None,
+    ) -> None:
         super().__init__(code, detail, field)
         self.code = code
         self.detail = detail
         self.field = field
+        self.location = tuple(location) or tuple(field.split(".") if field else ())
+        self.column = column
 
     def __str__(self) -> str:
         return self.detail

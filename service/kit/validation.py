@@ -27,7 +27,9 @@ def explain_invalid(faults: Sequence[Any], *, skip: int = 0) -> InputError:
         by_field.setdefault(str(next(iter(fault["loc"][skip:]), "")), []).append(fault)
     shown = list(by_field.items())[:_MOST_FAULTS]
     detail = " ".join(_sentence(field, found, skip) for field, found in shown)
-    return InputError("invalid_request", detail, shown[0][0] or None)
+    field, found = shown[0]
+    location = max((fault["loc"][skip:] for fault in found), key=len)
+    return InputError("invalid_request", detail, field or None, location)
 
 
 def _sentence(field: str, faults: list[Any], skip: int) -> str:

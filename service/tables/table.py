@@ -54,7 +54,7 @@ class Table:
         self.check_unambiguous(kinds)
         for name, kind in kinds.items():
             if kind in _PARSED and (problem := self._problem(name, kind)):
-                raise InputError(_PARSED[kind], problem)
+                raise InputError(_PARSED[kind], problem, column=self.column(name).name)
 
     def check_unambiguous(self, kinds: Mapping[str, Kind]) -> None:
         """Refuse only what `chunks` refuses: an unknown column, or one with two readings."""
