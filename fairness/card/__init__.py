@@ -12,7 +12,7 @@ from fairness.card.evidence import Evidence
 from fairness.card.held_out import fitting, folds_held_out, hold_out
 from fairness.card.progress import Progress, Stage, unreported
 from fairness.card.results import Card, Figures, GroupCard, HeldOutFigures, Proxy, RowCounts
-from fairness.card.reversals import reversed_features
+from fairness.card.reversals import directions_against_outcomes, reversed_features
 from fairness.card.rule_warnings import rule_warnings, single_label_groups
 from fairness.data.sample import FOLDS
 from fairness.data.task import Prepared, Task, prepare
@@ -69,6 +69,7 @@ def write_card(
         *data_warnings.leaks(for_label),
         *outcomes_missing(sample, prepared.groups, options),
         *rule_warnings(evidence),
+        *directions_against_outcomes(sample),
         *reversed_features(evidence, trainer),
         *single_label_groups(evidence),
         *data_warnings.stand_ins(proxies),

@@ -1,4 +1,4 @@
-"""Tests whether the served rule approves declined applicants once they are made worse."""
+"""Warnings that a feature counts the wrong way round: in the served rule, or in `directions`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fairness.card.evidence import Calibration
-from fairness.core.arrays import Floats, Ints
-from fairness.core.errors import quote
+from fairness.core.arrays import Bools, Floats, Ints
+from fairness.core.errors import listing, quote
 from fairness.data.encoding import FIRST_CODE, Column, Feature, Matrix
 from fairness.data.sample import Sample
 from fairness.learners import LEARNERS
@@ -25,6 +25,8 @@ MOVED_ROWS = 1000
 NUMBER_VALUES = 7
 # Trees are slow to ask, so they are tried at only this many of a category's commonest values.
 TREE_CATEGORIES = 24
+# A direction is doubted if the outcomes go against it by this many standard errors.
+STANDARD_ERRORS = 3
 
 # A feature's position, some rows, and a new value for each -> those rows' new scores.
 Rescore = Callable[[int, Ints, Column], Floats]
@@ -62,6 +64,33 @@ def reversed_features(served: Calibration, trainer: Trainer | None = None) -> It
             f"changes to a value that the unconstrained model likes less: {', '.join(named)}. "
             f"State what must never count against an applicant in `directions`{learners}.",
         )
+
+
+def directions_against_outcomes(sample: Sample) -> Iterator[Notice]:
+    """A direction given backwards silences its feature, in the baseline too: no figure shows it."""
+    known, names = sample.with_outcomes(), []
+    for feature, column in zip(known.matrix.features, known.matrix.columns, strict=True):
+        if feature.direction:
+            present = _has_value(feature, column)
+            trend = _rank_trend(column[present], known.labels[present])
+            if feature.direction * trend < -STANDARD_ERRORS:
+                names.append(feature.name)
+    if names:
+        yield Notice(
+            "direction_against_outcomes",
+            f"In {listing(names)}, the values that `directions` calls better go with worse "
+            "outcomes. Check that the direction is not backwards. If it is meant, the feature "
+            "may count for nothing.",
+        )
+
+
+def _rank_trend(values: Column, labels: Bools) -> float:
+    """The z of the rank-sum test: positive if favorable rows have the higher values."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(counts) < 2 or labels.all() or not labels.any():
+        return 0.0
+    ranks = (np.cumsum(counts) - counts / 2)[places]
+    return float(np.corrcoef(ranks, labels)[0, 1] * np.sqrt(len(labels) - 1))
 
 
 def _count_reversals(

@@ -26,6 +26,7 @@ COSTLY_SHARE = 0.5
 FALSE_ALARMS = 0.01
 # A smaller difference between two ratios or gaps is lost in rounding to two decimals.
 VISIBLE = 0.005
+FOUR_FIFTHS = 0.8
 
 
 def rule_warnings(evidence: Evidence) -> Iterator[Notice]:
@@ -34,6 +35,7 @@ def rule_warnings(evidence: Evidence) -> Iterator[Notice]:
         yield from less_fair(
             evidence.trial.tally, evidence.baseline.tally, evidence.options, "held-out"
         )
+    yield from _gap_without_goal(evidence)
     missed = list(goal_warnings(evidence))
     yield from missed
     if not any(notice.code in ("tie_gap", "gap_remains") for notice in missed):
@@ -119,6 +121,21 @@ def _disparities(tally: Tally, least_rows: int, *, opportunity: bool) -> dict[st
         hit_rates = shares(tally.hits, tally.favorable)[judged]
         found["widest gap in true-positive rates"] = np.ptp(hit_rates)
     return found
+
+
+def _gap_without_goal(evidence: Evidence) -> Iterator[Notice]:
+    """A method that promises no parity cannot miss it, though it is chosen to narrow the gap."""
+    options, held = evidence.options, evidence.trial.tally
+    if options.method.name == "baseline" or options.method.promises_parity(options):
+        return
+    rates = held.rates[held.rows >= SMALL_GROUP_ROWS]
+    if len(rates) and rates.min() < FOUR_FIFTHS * rates.max():
+        yield Notice(
+            "low_impact_ratio",
+            "This method does not hold the decisions to parity, and on held-out rows it leaves an "
+            f"impact ratio under four fifths: {rates.min():.1%} approved in one group, and "
+            f"{rates.max():.1%} in another. The method 'thresholds' can close the gap.",
+        )
 
 
 def _gap_on_unseen_rows(evidence: Evidence) -> Iterator[Notice]:

@@ -7,6 +7,7 @@ import polars as pl
 from fairness.card.coverage import outcomes_missing
 from fairness.card.evidence import Calibration
 from fairness.card.goal_warnings import goal_warnings
+from fairness.card.reversals import directions_against_outcomes
 from fairness.card.rule_warnings import less_fair
 from fairness.card.tally import Tally
 from fairness.data.task import Task, prepare
@@ -33,7 +34,11 @@ def fit_model(
         for notice in outcomes_missing(sample, None, options):
             warn(notice)
         served = Calibration(options, prepared.groups, sample, rule, scores)
-        for notice in (*goal_warnings(served), *_unfairness(served, trainer)):
+        for notice in (
+            *directions_against_outcomes(sample),
+            *goal_warnings(served),
+            *_unfairness(served, trainer),
+        ):
             warn(notice)
     return Model.of(rule, sample, scores, prepared=prepared, task=task, options=options)
 

@@ -121,6 +121,10 @@ class FitForm:
             return [c.name for c in self.features if self._form.holds(control("features", c), use)]
 
         excluded, coded, numbers = used_as("nothing"), used_as("category"), used_as("number")
+        # Only a category has an order, so putting numbers in one asks for that too.
+        ways = self._directions()
+        ordered = (c for c in self.features if isinstance(ways.get(c.name), list))
+        coded += [c.name for c in ordered if c.type == "number" and c.name not in coded]
         all_coded = self._form.flag("categorical")
         chosen = {"exclude": excluded, "categorical": "all" if all_coded else coded}
         # Only a list of features brings in a column that is otherwise left out.
@@ -143,10 +147,6 @@ class FitForm:
     def places(self, column: Column) -> list[Choice]:
         ends = {1: ", the worst", column.distinct: ", the best"}
         return [Choice(str(n), f"{n}{ends.get(n, '')}") for n in range(1, column.distinct + 1)]
-
-    def is_category(self, column: Column) -> bool:
-        coded = self._form.holds(self.columns.control("features", column), "category")
-        return column.type != "number" or coded or self._form.flag("categorical")
 
     def _directions(self) -> dict[str, Any]:
         directions: dict[str, Any] = {}

@@ -74,6 +74,12 @@ def test_directions_that_leave_no_way_to_parity_leave_a_warning():
     assert "gap_remains" in codes(fit_card(FRAME, options, features=("income",))[1])
 
 
+@pytest.mark.parametrize(("way", "warned"), [("higher", False), ("lower", True)])
+def test_a_direction_given_backwards_is_doubted(way, warned):
+    _, card = fit_card(FRAME, {"method": "baseline", "directions": {"income": way}})
+    assert ("direction_against_outcomes" in codes(card)) == warned
+
+
 def test_a_value_seen_only_without_an_outcome_keeps_its_place():
     unknown = pl.when(pl.col("job") != "cook").then("repaid")
     order = ["cook", "nurse", "driver", "clerk"]

@@ -48,6 +48,19 @@ def test_less_fair_by_any_measure(rows, rule, baseline, words):
 
 
 @pytest.mark.parametrize(
+    ("options", "warned"),
+    [
+        ({"method": "reject_option", "tau": 0.55}, True),
+        ({"method": "prejudice_remover", "eta": 0.1}, True),
+        ({"method": "prejudice_remover", "independence": "model_based", "eta": 100}, False),
+        ({"method": "baseline"}, False),
+    ],
+)
+def test_a_method_with_no_goal_says_when_it_leaves_a_low_ratio(options, warned):
+    assert ("low_impact_ratio" in codes(fit_card(FRAME, options)[1])) == warned
+
+
+@pytest.mark.parametrize(
     ("options", "limit"),
     [
         ({}, "learners.solver.MAX_STEPS"),

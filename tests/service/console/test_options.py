@@ -132,6 +132,17 @@ def test_a_fit_option_has_a_control_and_reaches_the_request(
     assert request.model_dump(exclude_defaults=True) == task | same | expected
 
 
+def test_numbers_that_are_ranked_in_the_form_become_a_category(server, api):
+    dataset = api.upload(LOG)
+    typed = {"target": "team", "favorable.2.0": "favorable", "sensitive": "result", "name": "m"}
+    ages = [each["value"] for each in dataset["columns"][1]["values"]]
+    typed |= {"method": "baseline", "directions.1": "order"}
+    typed |= {f"directions.1.{at}": str(3 - at) for at in range(3)}
+    store = Store(Settings(data_dir=server.data_dir))
+    request = FitForm(store, dataset["id"], Form(typed.items())).fit_request()
+    assert (request.directions, request.categorical) == ({"age": ages[::-1]}, ["age"])
+
+
 def test_the_cases_and_the_words_cover_the_api():
     covered = {name for same, _, expected in FITS for name in (*same, *expected)}
     task = {"dataset_id", "target", "favorable", "unfavorable", "ignore", "sensitive", "name"}
