@@ -71,7 +71,7 @@ def test_a_method_with_no_goal_says_when_it_leaves_a_low_ratio(options, warned):
             {"method": "prejudice_remover", "independence": "model_based"},
             "methods.prejudice_remover.descent.MODEL_BASED_STEPS",
         ),
-        ({"method": "group_blind"}, "thresholds.blind.MAX_STEPS"),
+        ({"method": "group_blind"}, "rules.blind.MAX_STEPS"),
     ],
 )
 def test_a_solver_that_runs_out_of_steps_is_on_the_card(monkeypatch, options, limit):
