@@ -1,14 +1,8 @@
-"""CSV and TSV.
+"""CSV and TSV, which Arrow parses a block at a time."""
 
-Arrow reads each block in which every line is one whole row. The `csv` module reads any other
-block, and knows the line of each fault.
-"""
-
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from itertools import chain
 from statistics import mode
 
@@ -32,8 +26,6 @@ _SAMPLE_CHARACTERS = 2**15
 _BLOCK_CHARACTERS = 2**22
 _BLOCK_CHARACTERS_PER_COLUMN = 2**13
 
-csv.field_size_limit(LONGEST_LINE)
-
 
 def read_delimited(text: TextFile, options: ReadOptions, limits: Limits) -> Grid:
     options.refuse("sheet", file_kind="a text file")
@@ -43,9 +35,8 @@ def read_delimited(text: TextFile, options: ReadOptions, limits: Limits) -> Grid
         pass
     head = _read_head(text)
     delimiter = options.delimiter or (declared[1] if declared else _delimiter_of(head))
-    parser = _Parser(text, delimiter)
+    parser = _Parser(text, delimiter, limits)
     records = parser.records(head)
-    check_limit(max((len(record.cells) for record in records), default=0), limits, "max_columns")
     header, last_line = find_header(records, options.header_row, text.notes, unit="line")
     body = [record for record in records if record.line > last_line]
     width = _width(header, body)
@@ -74,8 +65,11 @@ def _delimiter_of(head: str) -> str:
     lines = _CONTENT.sub("x", head[:_SAMPLE_CHARACTERS]).split("\n")
     outlines = Counter(filter(None, lines[:-1] or lines))
     sample = "".join(f"{outline}\n" * min(count, 2) for outline, count in outlines.items())
-    dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS) if sample else None
-    return (dialect and dialect.delimiter) or ","
+    dialect = clevercsv.Detector().detect(sample or "x\n", delimiters=_DELIMITERS)
+    if dialect is None:
+        detail = "The lines split equally well at more than one character. Set `delimiter`."
+        raise InputError("ambiguous_delimiter", detail, "delimiter")
+    return dialect.delimiter or ","  # a single column is still a CSV, where a comma needs quotes
 
 
 def _width(header: Record, body: list[Record]) -> int:
@@ -109,87 +103,96 @@ def _to_frame(records: list[Record], width: int) -> pl.DataFrame:
 
 
 class _Parser:
-    def __init__(self, text: TextFile, delimiter: str) -> None:
-        self._text = text
-        self._delimiter = delimiter
+    def __init__(self, text: TextFile, delimiter: str, limits: Limits) -> None:
+        self._text, self._delimiter, self._limits = text, delimiter, limits
+        ends = re.escape(delimiter) + "\n"
+        self._quoted = re.compile(rf'(?<![^{ends}]) *+("(?:[^"]++|"")*+"?)(?=([^{ends}]?))')
         self._noted_line_break = False
 
     def frames(self, width: int) -> Iterator[pl.DataFrame]:
         size = max(_BLOCK_CHARACTERS, width * _BLOCK_CHARACTERS_PER_COLUMN)
         before = self._text.lines_read
         while block := self._text.read(size):
-            frame = self._regular(block, self._text.lines_read - before, width)
-            if frame is None:
-                yield _to_frame(self.records(block), width)
+            lines = self._text.lines_read - before
+            # A quote left open in the last line would swallow this further row.
+            frame = self._parse(block + self._delimiter * (width - 1) + "\n", width)
+            if frame.height == lines + 1 and f'{self._delimiter} "' not in block:
+                yield numbered(frame.head(lines), before + 1)
             else:
-                yield numbered(frame, before + 1)
+                yield _to_frame(self.records(block), width)
             before = self._text.lines_read
 
-    def _has_padded_quote(self, block: str) -> bool:
-        return '"' in block and f'{self._delimiter} "' in block
-
-    def _regular(self, block: str, lines: int, width: int) -> pl.DataFrame | None:
-        if self._has_padded_quote(block):
-            return None
-        keys = list(cells.schema(width))
-        # A quote left open in the last line would swallow this further row.
-        data = (block + self._delimiter * (width - 1) + "\n").encode(errors="replace")
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=keys, use_threads=False, block_size=len(data) + 1
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self._delimiter, newlines_in_values=True, ignore_empty_lines=False
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(keys, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    check_utf8=False,
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        return pl.DataFrame(table).head(lines) if table.num_rows == lines + 1 else None
-
     def records(self, block: str) -> list[Record]:
-        """Parse the block just read, and further lines if its last row goes on into them."""
-        last = self._text.lines_read
-        line = last - block.count("\n") + 1
-        padded = self._has_padded_quote(block)
-        taken: list[str] = []
+        """The rows of the block just read, whatever their widths, with the line of each."""
+        line = self._text.lines_read - block.count("\n") + 1
+        wide: defaultdict[int, list[pyarrow.csv.InvalidRow]] = defaultdict(list)
 
-        def lines() -> Iterator[str]:
-            # The final line end makes a quote that is never closed span lines.
-            for each in chain(io.StringIO(block), iter(self._text.read, ""), ["\n"]):
-                taken.append(each)
-                yield each
+        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+            wide[1 << (row.actual_columns - 1).bit_length()].append(row)  # a few widths serve all
+            return "skip"
 
-        reader = csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=padded)
-        records = []
-        try:
-            while line <= last:
-                records.append(Record(line, next(reader)))
-                if len(taken) > 1:
-                    self._check_spanning(taken, line, padded)
-                line += len(taken)
-                taken.clear()
-        except csv.Error:
-            detail = (
-                f"The row at line {line:,} opens a quote that is not closed where its cell ends. "
-                'Close it, and write a quote inside a quoted cell twice ("").'
-            )
-            raise InputError("open_quote", detail, "file") from None
+        narrow = self._parse(self._with_closed_quotes(block, line), 1, set_aside).rows()
+        by_number = {}
+        for width, rows in wide.items():
+            check_limit(max(row.actual_columns for row in rows), self._limits, "max_columns")
+            padded = (row.text + self._delimiter * (width - row.actual_columns) for row in rows)
+            for row, found in zip(rows, self._parse("\n".join(padded), width).rows(), strict=True):
+                by_number[row.number] = found[: row.actual_columns]
+        records, others = [], iter(narrow)
+        for number in range(1, len(narrow) + len(by_number) + 1):
+            texts = [cell or "" for cell in by_number.get(number) or next(others)]
+            records.append(Record(line, texts))
+            line += 1 + self._line_breaks(records[-1])
         return records
 
-    def _check_spanning(self, lines: list[str], first: int, padded: bool) -> None:
-        """Hold a row of several lines to the strict rules: a stray quote swallows rows."""
-        next(csv.reader(lines, delimiter=self._delimiter, skipinitialspace=padded, strict=True))
-        if not self._noted_line_break:
+    def _with_closed_quotes(self, block: str, first_line: int) -> str:
+        """Read on until the last quote closes. Arrow would let a stray one swallow rows."""
+        for cell in self._quoted.finditer(block):
+            unclosed = cell.end() == len(block)
+            if unclosed and len(cell[1]) < LONGEST_LINE and (more := self._text.read(len(cell[1]))):
+                rest = self._with_closed_quotes(
+                    cell[0] + more, first_line + block.count("\n", 0, cell.start())
+                )
+                return self._quoted.sub(r"\1", block[: cell.start()]) + rest
+            if unclosed or (cell[2] and "\n" in cell[1]):
+                line = first_line + block.count("\n", 0, cell.start())
+                detail = (
+                    f"The row at line {line:,} opens a quote that is not closed where its cell "
+                    'ends. Close it, and write a quote inside a quoted cell twice ("").'
+                )
+                raise InputError("open_quote", detail, "file")
+        return self._quoted.sub(r"\1", block)  # to Arrow, a quote after a space is text
+
+    def _line_breaks(self, record: Record) -> int:
+        breaks = "".join(record.cells).count("\n")
+        if breaks and not self._noted_line_break:
             self._noted_line_break = True
             self._text.notes.append(
                 "A quoted cell can hold line breaks, so some rows take several lines. "
-                f"The first is lines {first:,} to {first + len(lines) - 1:,}."
+                f"The first is lines {record.line:,} to {record.line + breaks:,}."
             )
+        return breaks
+
+    def _parse(
+        self, text: str, width: int, on_other_width: Callable[..., str] = lambda _: "skip"
+    ) -> pl.DataFrame:
+        if not text:
+            return pl.DataFrame(schema=cells.schema(width))
+        keys, data = list(cells.schema(width)), text.encode(errors="replace")
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(data) + 1),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_other_width,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+        return pl.DataFrame(table)

@@ -1,6 +1,5 @@
 """A text file, decoded and read in blocks of whole lines."""
 
-import math
 from pathlib import Path
 
 import charset_normalizer
@@ -9,7 +8,6 @@ from fairness.core.errors import InputError
 from service.kit.errors import TooLargeError
 
 LONGEST_LINE = 2**24
-_SAMPLE_BYTES = 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -65,24 +63,13 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
-    # Take the strictest encoding that fits. Ranked by looks, UTF-8 with `€` can lose to cp1252.
-    matches = charset_normalizer.from_bytes(
-        _telling_sample(path), cp_isolation=_ENCODINGS, threshold=math.inf
-    )
-    if not matches:
+    # Judging looks by one character leaves only what decodes. Else UTF-8 with `€` can lose.
+    match = charset_normalizer.from_path(
+        path, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, preemptive_behaviour=False
+    ).best()
+    if match is None:
         raise _not_text()
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
-
-
-def _telling_sample(path: Path) -> bytes:
-    """Return the first block that is not ASCII, however late: the whole file would not fit."""
-    with path.open("rb") as file:
-        while (block := file.read(_SAMPLE_BYTES)) and block.isascii():
-            pass
-        rest = file.read(4096)
-    # End after an ASCII byte and at an even length, so as to split no character.
-    ends = (end for end in range(2, len(rest), 2) if rest[end - 1] < 0x80)
-    return block + rest[: next(ends, len(rest))]
+    return match.encoding
 
 
 def _not_text() -> InputError:

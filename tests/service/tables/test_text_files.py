@@ -143,6 +143,7 @@ def test_doubtful_rows_are_pointed_out(read, content, note):
         (CLEAN + "Bob Ro", "ragged_row", "line 5 has 1"),
         (CLEAN + "Roy,Bob,Male,\n", "ragged_row", "line 5 has 4"),
         (HEADER + MANY + "\n" + '"a\nb",c,1\nx,y,1,2\n' + MANY, "ragged_row", "line 305 has 4"),
+        ("a,b,c;d;e\n" + "1,2,3;4;5\n" * 5, "ambiguous_delimiter", "`delimiter`"),
         ("x\n1,5\n2,5\n", "ragged_row", "`delimiter`"),
         (CLEAN + 'Bob,Male,"12', "open_quote", "line 5"),
         (HEADER + MANY + 'Bob,Male,"12\n', "open_quote", "line 302"),
