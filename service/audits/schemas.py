@@ -2,61 +2,33 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, StrictFloat, model_validator
+from pydantic import Field, Strict, create_model, model_validator
+from pydantic.fields import FieldInfo
 
-from fairness.audit.options import Period
+from fairness.audit.analyses import AuditSettings
 from fairness.audit.results import AuditResult, Headline, Severity
-from service.kit.schemas import Created, Label, Moment, Request, VersionNumber, example
-
-Labels = Label | list[Label]
-Columns = str | Annotated[list[str], Field(max_length=20)]
+from service.kit.schemas import Created, Moment, VersionNumber, example
 
 
-class AuditOptions(Request):
-    """What to audit in a log. `fairness.audit_decisions` takes the same, and holds the defaults."""
+def _optional(option: FieldInfo) -> Any:
+    """Null asks for the default, and the audit itself refuses a number that is out of bounds."""
+    strict = any(isinstance(rule, Strict) for rule in option.metadata)
+    kind: Any = Annotated[option.annotation, Strict()] if strict else option.annotation
+    default = "" if option.default is None else f" Default {option.default}."
+    return kind | None, Field(
+        None, title=option.title, description=f"{option.description}{default}"
+    )
 
-    decision: str | None = Field(default=None, description="The column of decisions.")
-    favorable: Labels | None = None
-    unfavorable: Labels | None = Field(
-        default=None, description='Needed with 3 values or more. `""` lists empty cells.'
-    )
-    ignore: Labels | None = Field(default=None, description="Decisions to leave out.")
-    sensitive: Columns | None = Field(default=None, description="The columns that hold groups.")
-    reference: dict[str, Label] | None = Field(
-        default=None, description="The group to measure against. Default: the highest rate."
-    )
-    score: str | None = Field(default=None, description="In place of `decision` and `favorable`.")
-    cutoff: StrictFloat | Literal["median"] | None = Field(
-        default=None, description="A favorable score is strictly beyond it."
-    )
-    higher_is_favorable: StrictBool | None = Field(default=None, description="Default true.")
-    truth: str | None = Field(default=None, description="True outcomes, which add error rates.")
-    truth_favorable: Labels | None = None
-    truth_unfavorable: Labels | None = None
-    truth_ignore: Labels | None = None
-    strata: Columns | None = Field(default=None, description="Columns to compare within.")
-    count: str | None = Field(default=None, description="Row counts, for a tallied log.")
-    id_column: str | None = Field(default=None, description="A column in which no id may repeat.")
-    unknown: Labels | dict[str, Labels] | None = Field(
-        default=None, description="Values that mean 'not stated', for all columns or by column."
-    )
-    bins: dict[str, list[StrictFloat]] | None = Field(
-        default=None, description="Cut points for numeric sensitive or strata columns."
-    )
-    time: str | None = Field(default=None, description="A column of dates, which adds a trend.")
-    period: Period | None = Field(default=None, description="Default `month`.")
-    group_probabilities: Columns | None = Field(
-        default=None, description="In place of `sensitive`: columns of estimated membership."
-    )
-    min_share: StrictFloat | None = Field(
-        default=None, description="A smaller group is shown but not compared. Default 0."
-    )
-    min_impact_ratio: StrictFloat | None = Field(default=None, description="Default 0.8.")
-    confidence: StrictFloat | None = Field(default=None, description="Default 0.95.")
+
+_FIELDS = {name: _optional(option) for name, option in AuditSettings.model_fields.items()}
+
+
+class AuditOptions(create_model("Options", __base__=Request, **_FIELDS)):  # type: ignore[misc]
+    """What to audit in a log. `fairness.audit_decisions` takes the same."""
 
     def arguments(self) -> dict[str, Any]:
         """The options that were given, as the library's keyword arguments."""
-        return self.model_dump(include=set(AuditOptions.model_fields), exclude_none=True)
+        return {name: value for name, value in self if name in _FIELDS and value is not None}
 
 
 class AuditRequest(AuditOptions):

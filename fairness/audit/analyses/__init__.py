@@ -1,0 +1,18 @@
+"""What an audit can add to its rates and gaps, in the order of a report."""
+
+from fairness.audit.analyses import estimated, scores, strata, trend, truth
+from fairness.audit.analysis import Analysis
+from fairness.audit.settings import CoreSettings
+
+ANALYSES: dict[str, type[Analysis]] = {
+    "truth": truth.ErrorRates,
+    "scores": scores.Scores,
+    "strata": strata.LikeForLike,
+    "trend": trend.Trend,
+    "estimated": estimated.EstimatedGroups,
+}
+_SETTINGS = [analysis.settings for analysis in reversed(ANALYSES.values())]
+
+
+class AuditSettings(*_SETTINGS, CoreSettings):  # type: ignore[misc]
+    """Every option of an audit."""
