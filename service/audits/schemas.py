@@ -7,17 +7,15 @@ from pydantic.fields import FieldInfo
 
 from fairness.audit.analyses import AuditSettings
 from fairness.audit.results import AuditResult, Headline, Severity
-from service.kit.schemas import Created, Moment, VersionNumber, example
+from service.kit.schemas import Created, Moment, Request, VersionNumber, example
 
 
 def _optional(option: FieldInfo) -> Any:
     """Null asks for the default, and the audit itself refuses a number that is out of bounds."""
     strict = any(isinstance(rule, Strict) for rule in option.metadata)
     kind: Any = Annotated[option.annotation, Strict()] if strict else option.annotation
-    default = "" if option.default is None else f" Default {option.default}."
-    return kind | None, Field(
-        None, title=option.title, description=f"{option.description}{default}"
-    )
+    text = f"{option.description}" + f" Default {option.default}." * (option.default is not None)
+    return kind | None, Field(None, title=option.title, description=text)
 
 
 _FIELDS = {name: _optional(option) for name, option in AuditSettings.model_fields.items()}
