@@ -46,7 +46,7 @@ def fit_with_card(
     fitted = 0.05 + 0.9 / (1 + folds)
     stage = Stage(progress, "Fitting the model", 0.05, fitted, FOLDS)
     trainer = Trainer(sample, stage.on_fit)
-    rule = options.method.fit(trainer, options)
+    rule = options.fit(trainer)
 
     stage = Stage(progress, "Testing on held-out rows", fitted, 0.95, folds * (stage.fits + 1))
     procedures = [fitting(options), fitting(options.unconstrained())]

@@ -30,7 +30,7 @@ def outcomes_missing(sample: Sample, groups: Groups | None, options: Options) ->
         message += f" The share with an outcome is lowest for {listing(least)}: {lowest:.1%}."
     if options.goal.equal_opportunity:
         message += " Equal opportunity, too, holds only among the rows with an outcome."
-    if options.selection_rate == "observed":
+    if options.goal.selection_rate == "observed":
         message += (
             f" The observed rate, {sample.known_labels.mean():.1%}, is theirs, and is applied to "
             "all applicants. Give `selection_rate` as a number if that is not what you meant."

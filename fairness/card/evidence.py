@@ -48,7 +48,7 @@ class Calibration:
     @cached_property
     def tied(self) -> bool:
         """Whether most rows lie in large blocks of equal scores that no cut may split."""
-        if self.options.ties == "lottery":
+        if self.options.goal.ties == "lottery":
             return False
         _, sizes = np.unique(self.calibration_scores, return_counts=True)
         large = sizes >= max(MIN_TIED_ROWS, LARGE_BLOCK_SHARE * len(self.sample))

@@ -25,7 +25,7 @@ def goal_warnings(calibration: Calibration) -> Iterator[Notice]:
             f"The search for {' and '.join(sorted(searches))} did not converge, so this may not be "
             "the best rule of its kind. Try a higher `l2`, a looser goal or fewer features.",
         )
-    if calibration.options.method.promises_parity(calibration.options):
+    if calibration.options.method.promises_parity:
         yield from _gap_left(calibration)
     yield from _missed_rate(calibration)
     yield from _costly_ties(calibration)
@@ -76,7 +76,7 @@ def _costly_ties(calibration: Calibration) -> Iterator[Notice]:
         calibration.sample,
         calibration.calibration_scores,
     )
-    chooses_rate = "ties" in options.applicable and options.selection_rate is None
+    chooses_rate = "ties" in options.applicable and options.goal.selection_rate is None
     if not (chooses_rate and calibration.tied):
         return
     lottery = replace(options.goal, ties="lottery")

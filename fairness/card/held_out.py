@@ -63,7 +63,7 @@ class Trial:
 
 
 def fitting(options: Options) -> Procedure:
-    return lambda trainer: options.method.fit(trainer, options)
+    return lambda trainer: options.fit(trainer)
 
 
 def folds_held_out(rows: int) -> int:

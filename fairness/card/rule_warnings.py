@@ -97,7 +97,7 @@ def less_fair(rule: Tally, baseline: Tally, options: Options, rows: str) -> Iter
         ]
         if worse:
             among = f" among groups of {least_rows} rows or more" if least_rows > 1 else ""
-            lower_tau = "a lower `tau`, " if options.tau else ""
+            lower_tau = "a lower `tau`, " if options.get("tau") else ""
             yield Notice(
                 "less_fair_than_baseline",
                 f"On {rows} rows, this rule is less fair{among} than the same learner with no "
@@ -126,7 +126,7 @@ def _disparities(tally: Tally, least_rows: int, *, opportunity: bool) -> dict[st
 def _gap_without_goal(evidence: Evidence) -> Iterator[Notice]:
     """A method that promises no parity cannot miss it, though it is chosen to narrow the gap."""
     options, held = evidence.options, evidence.trial.tally
-    if options.method.name == "baseline" or options.method.promises_parity(options):
+    if options.method.name == "baseline" or options.method.promises_parity:
         return
     rates = held.rates[held.rows >= SMALL_GROUP_ROWS]
     if len(rates) and rates.min() < FOUR_FIFTHS * rates.max():
@@ -139,7 +139,7 @@ def _gap_without_goal(evidence: Evidence) -> Iterator[Notice]:
 
 
 def _gap_on_unseen_rows(evidence: Evidence) -> Iterator[Notice]:
-    if not evidence.options.method.promises_parity(evidence.options):
+    if not evidence.options.method.promises_parity:
         return
     goal, forecast, held = evidence.options.goal, evidence.forecast, evidence.trial.tally
     rates, sizes = forecast.rates, forecast.sizes
@@ -166,12 +166,12 @@ def _gap_on_unseen_rows(evidence: Evidence) -> Iterator[Notice]:
 
 def _could_cross_fit(evidence: Evidence) -> bool:
     options = evidence.options
-    return "calibration" in options.applicable and options.calibration == "training"
+    return bool(options.get("calibration") == "training")
 
 
 def _unsteady_rate(evidence: Evidence) -> Iterator[Notice]:
     options, held = evidence.options, evidence.trial.tally
-    if "selection_rate" not in options.applicable or options.selection_rate is not None:
+    if "selection_rate" not in options.applicable or options.goal.selection_rate is not None:
         return
     served, folds = evidence.chances.mean(), held.approved.sum() / held.rows.sum()
     if abs(served - folds) > UNSTEADY_RATE + held.rows.sum() ** -0.5:

@@ -6,9 +6,17 @@ A field's `title` is its label on screens, and its `description` the help. In `j
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StrictInt,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
 
 from fairness.core.errors import InputError, listing, quote
 
@@ -37,6 +45,7 @@ def _as_int(value: Any) -> Any:
 
 # Also takes NumPy's integers and 3.0, which a parameter search hands out.
 Whole = Annotated[StrictInt, BeforeValidator(_as_int)]
+ColumnName = Annotated[str, StringConstraints(strict=True, pattern=r"\S")]
 
 
 class Settings(BaseModel):
@@ -53,6 +62,19 @@ class Settings(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise _refusal(error, cls.model_json_schema(), given, at.rstrip(".")) from None
+
+
+class Registered(Settings):
+    """A registry's entry that is its own settings class, with plain words for people."""
+
+    name: ClassVar[str]
+    label: ClassVar[str]
+    note: ClassVar[str] = ""
+    settings: ClassVar[type[Settings]]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.settings = cls
 
 
 def checked(name: str, kind: Any, value: object) -> Any:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import BeforeValidator
 
-from fairness.core.checks import invalid
 from fairness.core.errors import InputError, listing, quote
 from fairness.core.values import identity
 from fairness.data.encoding import FIRST_CODE, Feature
@@ -20,10 +20,16 @@ SIGNS = {"higher": 1, "lower": -1}
 MAX_ORDERED = 100
 
 
-def read_directions(name: str, value: object) -> Directions | None:
+def _read_directions(value: object) -> Directions | None:
     if not isinstance(value, Mapping) or not all(isinstance(column, str) for column in value):
-        raise invalid(name, value, "an object that gives each column its direction")
+        raise _refusal(f"`directions` must give each column its direction, not {quote(value)}.")
     return {column: _read_direction(column, way) for column, way in value.items()} or None
+
+
+GivenDirections = Annotated[
+    dict[str, Literal["higher", "lower"] | list[str | bool | int | float]] | None,
+    BeforeValidator(_read_directions),
+]
 
 
 def _read_direction(column: str, way: object) -> str | list[str]:

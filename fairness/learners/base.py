@@ -4,21 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
 
-from fairness.core.checks import Check
+from fairness.core.settings import Registered
 from fairness.data.sample import Sample
 from fairness.scorers.base import Scorer
 
 
 class Learner(ABC):
-    """Fits scorers. A registered learner is a frozen dataclass whose fields are its options."""
+    """Fits scorers."""
 
     name: ClassVar[str]
-    # The check of each field that `learner_options` may set.
-    checks: ClassVar[Mapping[str, Check]] = {}
     # Whether scores, with their natural biases, are log-odds.
-    has_probability: bool = True
+    has_probability: ClassVar[bool] = True
     # False if the scores exist already: they then have no natural cut, and cannot be overfitted.
-    learns: bool = True
+    learns: ClassVar[bool] = True
     # Whether its scores keep to each feature's `direction`.
     takes_directions: ClassVar[bool] = False
 
@@ -33,3 +31,12 @@ class Learner(ABC):
 
     def check_columns(self, is_number: Mapping[str, bool]) -> None:  # noqa: B027
         """Refuse features that do not suit this learner's options."""
+
+
+class NamedLearner(Registered, Learner):
+    """A learner that a request can name. Its fields are its `learner_options`."""
+
+    # Named again for mypy, which would take a subclass's value for a field.
+    has_probability: ClassVar[bool]
+    learns: ClassVar[bool]
+    takes_directions: ClassVar[bool]

@@ -1,48 +1,44 @@
 """Gradient-boosted trees. One model serves all groups, so small ones borrow from large ones."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import AfterValidator, Field, StrictFloat
 
 from fairness.core.arrays import Floats
-from fairness.core.checks import Check, invalid, number_in, whole_number_in
 from fairness.core.errors import InputError, listing, quote
+from fairness.core.settings import Whole
 from fairness.data.sample import Sample
-from fairness.learners.base import Learner
+from fairness.learners.base import NamedLearner
 from fairness.scorers.trees import Trees, as_table
 
 if TYPE_CHECKING:
     from lightgbm import Booster
 
 
-def _signs(name: str, value: object) -> dict[str, int]:
-    if not isinstance(value, Mapping) or any(
-        not isinstance(column, str) or isinstance(sign, bool) or sign not in (1, -1)
-        for column, sign in value.items()
-    ):
-        raise invalid(name, value, "an object that gives columns 1 (rising) or -1 (falling)")
-    return {column: int(sign) for column, sign in value.items()}
+def _sign(sign: int) -> int:
+    if sign not in (1, -1):
+        raise ValueError(f"give each column 1 (rising) or -1 (falling), not {quote(sign)}")
+    return sign
 
 
-@dataclass(frozen=True)
-class Boosting(Learner):
-    name: ClassVar[str] = "boosting"
-    checks: ClassVar[Mapping[str, Check]] = {
-        "trees": whole_number_in(1, 10_000),
-        "leaves": whole_number_in(2, 4096),
-        "learning_rate": number_in(0, 1, above=True),
-        "min_leaf_rows": whole_number_in(1, 10**9),
-        "l2": number_in(0, 1e12),
-        "monotone": _signs,
-    }
+class Boosting(NamedLearner):
+    name = "boosting"
+    label = "Boosted trees"
+    note = "often the most accurate"
     takes_directions = True
 
-    trees: int = 150
-    leaves: int = 24
-    learning_rate: float = 0.08
-    min_leaf_rows: int = 20
-    l2: float = 1.0
-    monotone: dict[str, int] = field(default_factory=dict)
+    trees: Whole = Field(default=150, ge=1, le=10_000, title="Trees")
+    leaves: Whole = Field(default=24, ge=2, le=4096, title="Leaves per tree")
+    learning_rate: StrictFloat = Field(default=0.08, gt=0, le=1, title="Learning rate")
+    min_leaf_rows: Whole = Field(default=20, ge=1, le=10**9, title="Fewest rows in a leaf")
+    l2: StrictFloat = Field(default=1.0, ge=0, le=1e12, title="Regularization (L2)")
+    monotone: dict[str, Annotated[Whole, AfterValidator(_sign)]] = Field(
+        default_factory=dict,
+        title="Direction",
+        description="Per column, 1 if more may only help and -1 if only harm.",
+        json_schema_extra={"column": True},
+    )
 
     @property
     def monotone_signs(self) -> Mapping[str, int]:

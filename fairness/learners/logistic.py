@@ -1,26 +1,25 @@
 """Logistic regression."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field, StrictFloat
 
 from fairness.core.arrays import Bools, Floats
-from fairness.core.checks import Check, number_in
 from fairness.data.sample import Sample
-from fairness.learners.base import Learner
+from fairness.learners.base import NamedLearner
 from fairness.learners.linear import fit_linear
 from fairness.scorers.additive import Additive
 
+L2 = Annotated[StrictFloat, Field(gt=0, le=1e12, title="Regularization (L2)")]
 
-@dataclass(frozen=True)
-class Logistic(Learner):
-    name: ClassVar[str] = "logistic"
-    checks: ClassVar[Mapping[str, Check]] = {"l2": number_in(0, 1e12, above=True)}
+
+class Logistic(NamedLearner):
+    name = "logistic"
+    label = "Logistic regression"
     takes_directions = True
 
-    l2: float = 1.0
+    l2: L2 = 1.0
 
     def fit(self, sample: Sample, *, seed: int) -> Additive:
         return fit_linear(sample, log_loss, l2=self.l2, has_probability=True)

@@ -1,14 +1,11 @@
 """Categorical naive Bayes with Laplace smoothing, one model per group."""
 
-from dataclasses import dataclass
-from typing import ClassVar
-
 import numpy as np
 
 from fairness.core.arrays import Floats, Ints
 from fairness.data.encoding import Column, Feature
 from fairness.data.sample import Sample
-from fairness.learners.base import Learner
+from fairness.learners.base import NamedLearner
 from fairness.scorers.additive import Additive, Table, bins
 
 # A number is cut at this many quantiles.
@@ -17,11 +14,11 @@ BINS = 10
 LEAST_COUNT = 0.5
 
 
-@dataclass(frozen=True)
-class NaiveBayes(Learner):
+class NaiveBayes(NamedLearner):
     """The score is the log-likelihood ratio, and its natural bias the log prior odds."""
 
-    name: ClassVar[str] = "naive_bayes"
+    name = "naive_bayes"
+    label = "Naive Bayes"
 
     def fit(self, sample: Sample, *, seed: int) -> Additive:
         cells = 2 * sample.groups.astype(np.int64) + sample.labels

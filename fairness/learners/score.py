@@ -1,23 +1,22 @@
 """An existing model's output, taken as it is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from fairness.core.errors import InputError, quote
 from fairness.data.encoding import LARGEST_NUMBER
 from fairness.data.sample import Sample
-from fairness.learners.base import Learner
+from fairness.learners.base import NamedLearner
 from fairness.scorers.additive import Additive, Line
 
 
-@dataclass(frozen=True)
-class GivenScore(Learner):
+class GivenScore(NamedLearner):
     """The score is the only feature. If lower values are the favorable ones, it is negated."""
 
-    name: ClassVar[str] = "score"
+    name = "score"
+    label = "An existing score"
+    note = "your own model's output"
     has_probability = False
     learns = False
 

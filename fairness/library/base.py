@@ -56,7 +56,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for lacking, rows in problem.left_out().items():
             warn_left_out(rows, lacking, stacklevel=3)
         rate = self.selection_rate_
-        if options.selection_rate is None and min(rate, 1 - rate) < TRIVIAL_SHARE:
+        if options.goal.selection_rate is None and min(rate, 1 - rate) < TRIVIAL_SHARE:
             advice = "See `selection_rate` and `objective` in ThresholdClassifier."
             warnings.warn(f"The rule approves {rate:.1%} of applicants. {advice}", stacklevel=2)
         return self

@@ -107,14 +107,14 @@ class Classifier(Learner):
     AVERAGED_ROWS = 2000
 
     def __init__(self, classifier: Any, classes: Classes, source: Source | None, *, prefit: bool):
-        self.has_probability = hasattr(classifier, "predict_proba")
+        self.has_probability = hasattr(classifier, "predict_proba")  # type: ignore[misc]
         if not (self.has_probability or hasattr(classifier, "decision_function")):
             detail = (
                 "`learner` must be a learner's name, or a classifier with `predict_proba` or "
                 f"`decision_function`, not {quote(classifier)}."
             )
             raise InputError("invalid_option", detail, "learner")
-        self.learns = not prefit
+        self.learns = not prefit  # type: ignore[misc]
         self.classifier, self.classes, self.source = classifier, classes, source
 
     def at_rest(self) -> Self:

@@ -8,11 +8,11 @@ from fairness.methods.reject_option import RejectOption
 from fairness.methods.thresholds import Thresholds
 from fairness.methods.two_naive_bayes import TwoNaiveBayes
 
-METHODS: dict[str, Method] = {
-    Thresholds.name: Thresholds(),
-    TwoNaiveBayes.name: TwoNaiveBayes(),
-    PrejudiceRemover.name: PrejudiceRemover(),
-    RejectOption.name: RejectOption(),
-    GroupBlind.name: GroupBlind(),
-    Baseline.name: Baseline(),
+METHODS: dict[str, type[Method]] = {
+    Thresholds.name: Thresholds,
+    GroupBlind.name: GroupBlind,
+    Baseline.name: Baseline,
+    PrejudiceRemover.name: PrejudiceRemover,
+    TwoNaiveBayes.name: TwoNaiveBayes,
+    RejectOption.name: RejectOption,
 }

@@ -1,61 +1,150 @@
-"""What every method offers."""
+"""What every method offers, and the options that several share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import fields
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from fairness.core.convergence import watch_solvers
+from pydantic import Field, StrictFloat, model_validator
+
+from fairness.core.errors import InputError
+from fairness.core.settings import ColumnName, Registered, Whole
+from fairness.data.directions import GivenDirections
 from fairness.data.sample import Sample
+from fairness.learners import LEARNERS
 from fairness.learners.base import Learner
 from fairness.learners.training import Trainer
-from fairness.rules import Goal
+from fairness.rules import Costs, Goal
 from fairness.rules.rule import Rule
 
-if TYPE_CHECKING:
-    from fairness.methods.options import Options
+Share = Annotated[StrictFloat, Field(gt=0, lt=1)]
+Ties = Literal["together", "lottery"]
+Independence = Annotated[
+    Literal["actual", "model_based"],
+    Field(
+        title="Independence of",
+        description="Only actual independence evens out the decisions themselves.",
+        json_schema_extra={
+            "labels": {"actual": "Actual decisions", "model_based": "The model's probabilities"}
+        },
+    ),
+]
+AIM: Any = Field(
+    default="accuracy",
+    title="Aim",
+    description="What the rule should do best.",
+    json_schema_extra={
+        "labels": {
+            "accuracy": "Accuracy",
+            "balanced_accuracy": "Balanced accuracy",
+            "likelihood": "Likelihood",
+            "costs": "Lowest cost of errors",
+        }
+    },
+)
 
 
-class Method(ABC):
-    """A way from training rows to a rule."""
+class Method(Registered):
+    """A way from training rows to a rule. Its fields are its options."""
 
-    name: ClassVar[str]
-    # The learners that it takes, the default first. None means all, and any learner object.
-    learners: ClassVar[tuple[str, ...] | None] = None
+    # The learners that it takes, the default first.
+    learners: ClassVar[tuple[str, ...]] = tuple(LEARNERS)
     reads_group: ClassVar[bool] = True
     two_groups_only: ClassVar[bool] = False
     recalibrates: ClassVar[bool] = False
 
+    score_column: ColumnName | None = Field(
+        default=None,
+        title="Column of existing scores",
+        description="Your model's output. Nothing is learned; only the cuts are set.",
+        json_schema_extra={"column": True},
+    )
+    directions: GivenDirections = Field(
+        default=None,
+        title="Directions",
+        description="What must never count against an applicant. Per column, the better end of a "
+        "number, or its categories from worst to best.",
+        json_schema_extra={"column": True},
+    )
+    seed: Whole = Field(
+        default=0,
+        ge=0,
+        le=2**31 - 1,
+        title="Random seed",
+        description="The same seed gives the same model.",
+    )
+
+    @classmethod
+    def takes(cls, learner: Learner | type[Learner]) -> bool:
+        """A caller's own classifier suits a method that takes every learner."""
+        return learner.name in cls.learners or set(cls.learners) >= set(LEARNERS)
+
+    @classmethod
+    def applicable(cls, learner: Learner | type[Learner], given: Mapping[str, Any]) -> list[str]:
+        """The options that apply with this learner, beside those `given`."""
+        needs = {"score_column": learner.name == "score", "directions": learner.takes_directions}
+        return [name for name in cls.model_fields if needs.get(name, True)]
+
+    @property
+    def goal(self) -> Goal:
+        names = {field.name for field in fields(Goal)}
+        return Goal(**{name: value for name, value in self if name in names and value is not None})
+
+    @property
+    def promises_parity(self) -> bool:
+        """Whether the rule's actual decisions are meant to meet `goal`."""
+        return True
+
+    def check_with(self, learner: Learner) -> None:
+        """Refuse options that do not suit each other, or the learner."""
+
     @abstractmethod
-    def defaults(self, given: Mapping[str, Any], learner: Learner) -> dict[str, Any]:
-        """Return every option that applies, with its default; None if it may be absent.
+    def find_rule(self, trainer: Trainer, learner: Learner) -> Rule: ...
 
-        `given` holds the user's checked values. Raises InputError if they conflict.
-        """
-
-    @abstractmethod
-    def find_rule(self, trainer: Trainer, options: "Options") -> Rule: ...
-
-    def fit(self, trainer: Trainer, options: "Options") -> Rule:
-        """The rule, with word of any solver behind it that stopped short."""
-        with watch_solvers() as unconverged:
-            rule = self.find_rule(trainer, options)
-        return replace(rule, unconverged=frozenset(unconverged))
-
-    def recalibrate(self, rule: Rule, sample: Sample, goal: Goal) -> Rule:
+    @classmethod
+    def recalibrate(cls, rule: Rule, sample: Sample, goal: Goal) -> Rule:
         """Keep what `rule` learned, and meet `goal` on new rows. Needed if it `recalibrates`."""
         raise NotImplementedError
 
-    def promises_parity(self, options: "Options") -> bool:
-        """Whether the rule's actual decisions are meant to meet `options.goal`."""
-        return options.independence == "actual"
+
+class Aimed(Method):
+    """A method that chooses how many to approve."""
+
+    selection_rate: Share | Literal["observed"] | None = Field(
+        default=None,
+        title="Share to approve",
+        description="A share, or the word observed for the file's own. "
+        "By default, whatever suits the aim.",
+    )
+    objective: Literal["accuracy", "balanced_accuracy", "likelihood"] | Costs = AIM
 
 
-def parity_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options of every method that searches for the best rule within a tolerance."""
-    return {
-        "selection_rate": None,
-        "objective": "accuracy",
-        "tolerance": None if "min_impact_ratio" in given else 0.0,
-        "min_impact_ratio": None,
-    }
+class WithinTolerance(Aimed):
+    """A method that searches for the best rule whose groups' rates are close enough."""
+
+    tolerance: StrictFloat | None = Field(
+        default=0.0,
+        ge=0,
+        le=1,
+        title="Gap allowed",
+        description="Between any two groups' rates. 0.05 is five percentage points.",
+    )
+    min_impact_ratio: StrictFloat | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        title="Lowest impact ratio allowed",
+        description="Between any two groups' rates, in place of a gap. Such as 0.9.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ratio_replaces_gap(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return given if given.get("min_impact_ratio") is None else {"tolerance": None} | given
+
+    @model_validator(mode="after")
+    def _one_limit(self) -> Self:
+        if self.tolerance is not None and self.min_impact_ratio is not None:
+            detail = "Give `tolerance` or `min_impact_ratio`, not both."
+            raise InputError("invalid_option", detail, "min_impact_ratio")
+        return self

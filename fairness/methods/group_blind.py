@@ -1,10 +1,11 @@
 """Parity from a rule that never reads the group: it is used in training only."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Literal, cast
 
 import numpy as np
+from pydantic import field_validator
 from scipy.special import expit
 
 from fairness.core.arrays import Floats, Ints
@@ -14,36 +15,38 @@ from fairness.data.encoding import Feature, Matrix
 from fairness.data.sample import Sample
 from fairness.learners.base import Learner
 from fairness.learners.training import Fitted, Trainer
-from fairness.methods.base import Method, parity_defaults
-from fairness.rules import Goal
+from fairness.methods.base import AIM, WithinTolerance
+from fairness.rules import Costs, Goal
 from fairness.rules.blind import BlindProblem
 from fairness.rules.rule import Cuts, Rule
 from fairness.rules.search import has_own_cut
 from fairness.rules.windows import SMALL_GROUP_ROWS
 from fairness.scorers.blend import Blend
 
-if TYPE_CHECKING:
-    from fairness.methods.options import Options
-
 # Each balanced group costs a model of its own, in training and in every decision.
 MAX_BALANCED_GROUPS = 24
 
 
-class GroupBlind(Method):
+class GroupBlind(WithinTolerance):
     name = "group_blind"
+    label = "One rule for everyone"
+    note = "Groups are used in training only."
     learners = ("logistic", "boosting")
     reads_group = False
     recalibrates = True
 
-    def defaults(self, given: Mapping[str, Any], learner: Learner) -> dict[str, Any]:
-        objective = given.get("objective", "accuracy")
+    objective: Literal["accuracy"] | Costs = AIM
+
+    @field_validator("objective", mode="before")
+    @classmethod
+    def _no_aim_of_other_methods(cls, objective: object) -> object:
         if objective in ("balanced_accuracy", "likelihood"):
             detail = f"'group_blind' takes 'accuracy' or costs, not {quote(objective)}."
             raise InputError("option_not_applicable", detail, "objective")
-        return parity_defaults(given)
+        return objective
 
-    def find_rule(self, trainer: Trainer, options: "Options") -> Rule:
-        sample, learner, seed = trainer.sample, options.learner, options.seed
+    def find_rule(self, trainer: Trainer, learner: Learner) -> Rule:
+        sample, seed = trainer.sample, self.seed
         balanced = balanced_groups(sample)
 
         def fit_memberships() -> list[Fitted]:
@@ -62,11 +65,12 @@ class GroupBlind(Method):
         outcome, *memberships = (part.scorer for part in parts)
         unset = np.zeros(len(memberships))
         blend = Blend(outcome, tuple(memberships), balanced, weights=unset, shares=unset)
-        rule = _balance(blend, [part.scores for part in parts], sample, options.goal)
+        rule = _balance(blend, [part.scores for part in parts], sample, self.goal)
         served = cast(Blend, rule.scorer).combine([part.served for part in parts])
         return replace(rule, served_scores=served)
 
-    def recalibrate(self, rule: Rule, sample: Sample, goal: Goal) -> Rule:
+    @classmethod
+    def recalibrate(cls, rule: Rule, sample: Sample, goal: Goal) -> Rule:
         blend = cast(Blend, rule.scorer)
         scores = blend.part_scores(sample.matrix, rule.visible(sample.groups))
         with watch_solvers() as unconverged:

@@ -2,47 +2,92 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from fairness.core.arrays import Floats, Ints
 from fairness.core.errors import InputError, quote
+from fairness.core.settings import ColumnName
 from fairness.data.sample import Sample
 from fairness.learners.base import Learner
 from fairness.learners.naive_bayes import NaiveBayes, label_counts, prior_log_odds
 from fairness.learners.training import Trainer
-from fairness.methods.base import Method, parity_defaults
+from fairness.methods.base import Independence, Method, Ties, WithinTolerance
 from fairness.rules import Goal, choose_cuts
 from fairness.rules.rule import Cuts, Rule
 from fairness.rules.search import MIN_CUT_ROWS
 
-if TYPE_CHECKING:
-    from fairness.methods.options import Options
 
-
-class Thresholds(Method):
+class Thresholds(WithinTolerance):
     name = "thresholds"
+    label = "A cut for each group"
+    note = "The closest parity for the least accuracy."
     recalibrates = True
 
-    def defaults(self, given: Mapping[str, Any], learner: Learner) -> dict[str, Any]:
-        if given.get("independence") == "model_based":
-            _require_naive_bayes(learner)
-            return {"independence": "model_based"}
-        has_choice = isinstance(learner, NaiveBayes) or "independence" in given
-        return ({"independence": "actual"} if has_choice else {}) | {
-            "calibration": "cross_fitted",
-            **parity_defaults(given),
-            "constraint": "demographic_parity",
-            "ties": "together",
-            "id_column": None,
-        }
+    independence: Independence = "actual"
+    calibration: Literal["cross_fitted", "training"] = Field(
+        default="cross_fitted",
+        title="Rows that set the cuts",
+        description="Rows held out keep rates closer on new applicants.",
+        json_schema_extra={
+            "labels": {"cross_fitted": "Rows held out in turn", "training": "The training rows"}
+        },
+    )
+    constraint: Literal["demographic_parity", "equal_opportunity"] = Field(
+        default="demographic_parity",
+        title="What to equalize",
+        json_schema_extra={
+            "labels": {
+                "demographic_parity": "Favorable rates of all applicants",
+                "equal_opportunity": "Favorable rates of those with a good outcome",
+            }
+        },
+    )
+    ties: Ties = Field(
+        default="together",
+        title="Tied scores",
+        description="A lottery splits applicants tied at the cut.",
+        json_schema_extra={
+            "labels": {"together": "Are decided together", "lottery": "Go to a lottery"}
+        },
+    )
+    id_column: ColumnName | None = Field(
+        default=None,
+        title="Applicant id column",
+        description="A lottery is drawn from it.",
+        json_schema_extra={"column": True},
+    )
 
-    def find_rule(self, trainer: Trainer, options: "Options") -> Rule:
-        if options.independence == "model_based":
-            return _with_pooled_prior(trainer, options)
-        fit = trainer.cross_fit if options.calibration == "cross_fitted" else trainer.fit
-        fitted, sample = fit(options.learner, seed=options.seed), trainer.sample
+    @classmethod
+    def applicable(cls, learner: Learner | type[Learner], given: Mapping[str, Any]) -> list[str]:
+        names = super().applicable(learner, given)
+        if given.get("independence") == "model_based":
+            return [name for name in names if name in (*Method.model_fields, "independence")]
+        has_choice = learner.name == NaiveBayes.name or "independence" in given
+        return [name for name in names if has_choice or name != "independence"]
+
+    @property
+    def promises_parity(self) -> bool:
+        return self.independence == "actual"
+
+    def check_with(self, learner: Learner) -> None:
+        if self.independence == "model_based" and not isinstance(learner, NaiveBayes):
+            detail = (
+                "With 'thresholds', model-based independence needs the learner 'naive_bayes', not "
+                f"{quote(learner.name)}. For logistic regression, use 'prejudice_remover'."
+            )
+            raise InputError("option_not_applicable", detail, "independence")
+        if self.ties == "lottery" and self.id_column is None:
+            detail = "A lottery is drawn from each applicant's id. Name its column in `id_column`."
+            raise InputError("invalid_option", detail, "id_column")
+
+    def find_rule(self, trainer: Trainer, learner: Learner) -> Rule:
+        if self.independence == "model_based":
+            return _with_pooled_prior(trainer, learner, self.seed)
+        fit = trainer.cross_fit if self.calibration == "cross_fitted" else trainer.fit
+        fitted, sample = fit(learner, seed=self.seed), trainer.sample
 
         def scores_as(rows: Ints, group: int) -> Floats:
             return fitted.scorer.scores(sample.matrix.take(rows), np.full(len(rows), group))
@@ -52,13 +97,14 @@ class Thresholds(Method):
             sample.labels,
             sample.groups,
             sample.group_count,
-            options.goal,
+            self.goal,
             labelled=sample.labelled,
-            scores_as=scores_as if options.learner.learns else None,
+            scores_as=scores_as if learner.learns else None,
         )
         return Rule(fitted.scorer, cuts, fitted.scores, fitted.served)
 
-    def recalibrate(self, rule: Rule, sample: Sample, goal: Goal) -> Rule:
+    @classmethod
+    def recalibrate(cls, rule: Rule, sample: Sample, goal: Goal) -> Rule:
         """A group with too few new rows keeps its cut."""
         enough = sample.count(goal.counted(sample.labels)) >= MIN_CUT_ROWS
         if not enough.any():
@@ -69,17 +115,8 @@ class Thresholds(Method):
         return Rule(rule.scorer, Cuts(*np.where(enough, astuple(cuts), astuple(rule.cuts))))
 
 
-def _require_naive_bayes(learner: Learner) -> None:
-    if not isinstance(learner, NaiveBayes):
-        detail = (
-            "With 'thresholds', model-based independence needs the learner 'naive_bayes', not "
-            f"{quote(learner.name)}. For logistic regression, use the method 'prejudice_remover'."
-        )
-        raise InputError("option_not_applicable", detail, "independence")
-
-
-def _with_pooled_prior(trainer: Trainer, options: "Options") -> Rule:
+def _with_pooled_prior(trainer: Trainer, learner: Learner, seed: int) -> Rule:
     """ROCNB-MI: every group's naive Bayes takes the class prior of all rows together."""
-    fitted, sample = trainer.fit(options.learner, seed=options.seed), trainer.sample
+    fitted, sample = trainer.fit(learner, seed=seed), trainer.sample
     pooled = prior_log_odds(label_counts(sample.as_one_group()))
     return Rule(fitted.scorer, Cuts.at(np.repeat(pooled, sample.group_count)), fitted.scores)

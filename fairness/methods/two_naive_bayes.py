@@ -1,7 +1,6 @@
 """Calders and Verwer's two naive Bayes: Algorithm 1 of Kamishima et al. (2018)."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,9 +12,6 @@ from fairness.learners.training import Trainer
 from fairness.methods.base import Method
 from fairness.rules.rule import Cuts, Rule
 
-if TYPE_CHECKING:
-    from fairness.methods.options import Options
-
 FIRST_STEP = 0.01
 CLOSE_ENOUGH = 1e-4
 MAX_STEPS, MAX_OVERSHOOTS = 5000, 30
@@ -26,14 +22,13 @@ STEPS_BEFORE_DOUBLING = 100
 
 class TwoNaiveBayes(Method):
     name = "two_naive_bayes"
+    label = "Two naive Bayes"
+    note = "Calders and Verwer's method, for two groups."
     learners = (NaiveBayes.name,)
     two_groups_only = True
 
-    def defaults(self, given: Mapping[str, Any], learner: Learner) -> dict[str, Any]:
-        return {}
-
-    def find_rule(self, trainer: Trainer, options: "Options") -> Rule:
-        fitted, sample = trainer.fit(options.learner, seed=options.seed), trainer.sample
+    def find_rule(self, trainer: Trainer, learner: Learner) -> Rule:
+        fitted, sample = trainer.fit(learner, seed=self.seed), trainer.sample
         counts = label_counts(sample)
         if sample.count().all():
             scores = [np.sort(fitted.scores[rows]) for rows in sample.group_rows]

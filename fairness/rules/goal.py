@@ -1,16 +1,21 @@
 """What the cuts should achieve."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import ConfigDict, Field, StrictFloat, with_config
 
 from fairness.core.arrays import Bools, Floats
 
+_Cost = Annotated[StrictFloat, Field(gt=0, le=1e15)]
 
+
+@with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Costs:
-    false_approval_cost: float
-    false_denial_cost: float
+    false_approval_cost: Annotated[_Cost, Field(title="Cost of a wrong approval")]
+    false_denial_cost: Annotated[_Cost, Field(title="Cost of a wrong denial")]
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ def _cards(fits: Sequence[Fit], has_score: Bools, stage: Stage) -> Iterator[Card
     trials = hold_out(sample, [fitting(options) for options in both], on_fit=stage.on_fit)
     trainer = Trainer(sample, stage.on_fit)
     for fit, trial, baseline in zip(fits, trials, trials[len(fits) :], strict=False):
-        rule = fit.options.method.fit(trainer, fit.options)
+        rule = fit.options.fit(trainer)
         scores = rule.scores_of_fitted(sample)
         evidence = Evidence(fit.options, prepared.groups, sample, rule, scores, trial, baseline)
         yield write_card(evidence, trainer, fit.frame, fit.task, prepared)[1]

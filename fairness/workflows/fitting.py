@@ -28,7 +28,7 @@ def fit_model(
     prepared = prepare(frame, task, options)
     sample = prepared.sample.shuffled(options.seed)
     trainer = Trainer(sample)
-    rule = options.method.fit(trainer, options)
+    rule = options.fit(trainer)
     scores = rule.scores_of_fitted(sample)
     if warn is not None:
         for notice in outcomes_missing(sample, None, options):
@@ -47,7 +47,7 @@ def _unfairness(served: Calibration, trainer: Trainer) -> Iterator[Notice]:
     """A rule that is held to no goal can miss none, so it is held to its baseline."""
     options, sample = served.options, served.sample
     plain = options.unconstrained()
-    if options.method is not plain.method and not options.method.promises_parity(options):
+    if options.method.name != plain.method.name and not options.method.promises_parity:
         own = Tally.of(sample, served.rule.favorable(served.scores, sample.groups))
-        baseline = Tally.of(sample, plain.method.fit(trainer, plain).decide(sample))
+        baseline = Tally.of(sample, plain.fit(trainer).decide(sample))
         yield from less_fair(own, baseline, options, "training")

@@ -18,8 +18,8 @@ from fairness.card.reversals import reversed_features
 from fairness.card.rule_warnings import rule_warnings
 from fairness.card.tally import Tally
 from fairness.core.arrays import Bools, Ints
-from fairness.core.checks import number_in
 from fairness.core.errors import InputError, listing, quote
+from fairness.core.settings import checked
 from fairness.core.values import identity
 from fairness.data.categories import categorize
 from fairness.data.copies import mark_copies
@@ -27,6 +27,7 @@ from fairness.data.groups import describe, form_groups
 from fairness.data.outcomes import EMPTY, FAVORABLE, IGNORED, UNFAVORABLE, read_outcomes
 from fairness.data.sample import Sample
 from fairness.data.task import leave_out, lottery_draws, lottery_ids
+from fairness.methods.base import Share
 from fairness.methods.options import Options
 from fairness.model import Model
 from fairness.rules.search import MIN_CUT_ROWS
@@ -45,7 +46,7 @@ _CHANGEABLE = ("selection_rate", "tolerance", "min_impact_ratio")
 def check_recalibration(model: Model, options: Options) -> None:
     """Refuse a model that has no biases to reset, and options that would need a new fit."""
     method = model.options.method
-    if not (method.recalibrates and method.promises_parity(model.options)):
+    if not (method.recalibrates and method.promises_parity):
         detail = (
             "Only a model whose biases were set for actual parity, by 'thresholds' or "
             f"'group_blind', can be recalibrated. Fit this {quote(method.name)} model again."
@@ -62,8 +63,7 @@ def at_rate(options: Options, selection_rate: float | None) -> Options:
     """The options of a recalibration to this share approved, or with None to the model's own."""
     if selection_rate is None:
         return options
-    share = number_in(0, 1, above=True, below=True)
-    return replace(options, selection_rate=share("selection_rate", selection_rate))
+    return options.at_rate(checked("selection_rate", Share, selection_rate))
 
 
 def recalibrate(
@@ -77,7 +77,7 @@ def recalibrate(
 ) -> tuple[Model, Card]:
     """Restore parity on the rows of `frame`, at the model's own selection rate.
 
-    A number in `options.selection_rate` replaces that rate. Every figure on the card is of these
+    A `selection_rate` in `options` replaces that rate. Every figure on the card is of these
     rows. `held_out` and `previous`, the old biases' figures, leave out those that `overlap` says
     trained the scorer. The scorer's warnings come from `earlier`, the model's own card.
     """
@@ -90,7 +90,7 @@ def recalibrate(
     order = sample.random_order(options.seed)
     sample = sample.take(order)
     unseen = np.ones(len(sample), bool) if overlap is None else ~overlap.trained[usable[order]]
-    rate = options.selection_rate
+    rate = options.goal.selection_rate
     goal = replace(
         options.goal,
         selection_rate=rate if isinstance(rate, float) else model.selection_rate,
@@ -102,7 +102,7 @@ def recalibrate(
     )
 
     scores = rule.scores(sample.matrix, sample.groups)
-    judged = replace(options, selection_rate=goal.selection_rate)
+    judged = options.at_rate(goal.selection_rate)
     evidence = Evidence(judged, model.groups, sample, rule, scores, trial, baseline=None)
     renewed = replace(model, options=options).with_rule(rule, sample, scores)
     proxies = data_warnings.strongest_proxies(associations.strengths(sample)[1])
@@ -119,7 +119,7 @@ def recalibrate(
         *unread,
     ]
     if earlier is not None:
-        rate_now_set = model.options.selection_rate is None and rate is not None
+        rate_now_set = model.options.goal.selection_rate is None and rate is not None
         warnings += list(inherited(earlier, warnings, rate_now_set=rate_now_set))
     card = assemble(evidence, left_out=left_out, proxies=proxies, warnings=warnings)
     new = sample.take(np.flatnonzero(unseen))

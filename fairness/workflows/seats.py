@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 
 from fairness.core.arrays import Floats, Ints, split_by
-from fairness.core.checks import whole_number_in
 from fairness.core.errors import InputError, listing, quote
+from fairness.core.settings import Whole, checked
 from fairness.core.values import identity
 from fairness.data.categories import MISSING, categorize
 from fairness.data.task import lottery_draws
-from fairness.methods.options import CHECKS
+from fairness.methods.base import Ties
 from fairness.model import Model
 from fairness.serving.frames import Columns, Rows, decide_rows, read_frame
 from fairness.serving.results import Notice
 
-_seat_count = whole_number_in(0, 10**9)
+_SeatCount = Annotated[Whole, Field(ge=0, le=10**9)]
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def fill_seats(
     `ties` defaults to the model's. Any bad row is refused, since it might have won a seat.
     With `strict`, so is a row that would get a warning.
     """
-    lottery = CHECKS["ties"]("ties", model.options.ties if ties is None else ties) == "lottery"
+    lottery = checked("ties", Ties, model.options.goal.ties if ties is None else ties) == "lottery"
     if not frame.height:
         raise InputError("too_few_rows", "There are no applicants to select from.", "dataset_id")
     pools, warnings = _pools(frame, seats, per)
@@ -120,7 +122,7 @@ def _pools(
         if isinstance(seats, Mapping):
             detail = "`seats` names programmes, so name the column that holds them in `per`."
             raise InputError("invalid_option", detail, "per")
-        return [(None, _seat_count("seats", seats), np.arange(frame.height))], []
+        return [(None, checked("seats", _SeatCount, seats), np.arange(frame.height))], []
 
     found = categorize(Columns(frame).cells(per, field="per"))
     if (found.codes == MISSING).any():
@@ -128,7 +130,7 @@ def _pools(
         detail = f"Row {row:,} has no {quote(per)}. Every applicant needs a programme."
         raise InputError("missing_programme", detail, "per")
     given = seats if isinstance(seats, Mapping) else dict.fromkeys(found.labels, seats)
-    counts = {identity(name): _seat_count("seats", count) for name, count in given.items()}
+    counts = {identity(name): checked("seats", _SeatCount, count) for name, count in given.items()}
     if len(counts) < len(given):
         detail = f"`seats` names a programme twice, among {listing(given)}. Name each once."
         raise InputError("invalid_option", detail, "seats")
@@ -178,7 +180,7 @@ def _unfilled(programme: Programme) -> Iterator[Notice]:
 def _cautions(model: Model, selected: list[str], rows: Rows) -> Iterator[Notice]:
     options = model.options
     equal_rates = options.goal.exact and not options.goal.equal_opportunity
-    if model.rule.reads_group and not (equal_rates and options.method.promises_parity(options)):
+    if model.rule.reads_group and not (equal_rates and options.method.promises_parity):
         yield Notice(
             "equal_rates",
             "Seats are filled at equal rates for all groups, although this model's own decisions "

@@ -40,7 +40,7 @@ def run_recalibration(attempt: Attempt) -> None:
         model, frame, options, earlier=earlier, overlap=overlap, units=table.units(model.inputs)
     )
     provenance = Provenance(
-        spec=earlier.spec | {"selection_rate": model.options.selection_rate},
+        spec=earlier.spec | {"selection_rate": model.options.goal.selection_rate},
         dataset=CardDataset.of(dataset, card),
         left_out=earlier.left_out,
         recalibrated_from=earlier.version,

@@ -34,5 +34,5 @@ def test_scores_kept_from_fitting_are_those_that_the_rule_serves(method, learner
     task = Task("outcome", Labels([True]), ("group",), ("number", "count", "category"))
     options = resolve_options({"method": method, **learner})
     sample = prepare(frame, task, options).sample.shuffled(0)
-    rule = options.method.fit(Trainer(sample), options)
+    rule = options.fit(Trainer(sample))
     assert np.array_equal(rule.served_scores, rule.scores(sample.matrix, sample.groups))

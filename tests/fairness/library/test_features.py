@@ -10,7 +10,6 @@ import fairness
 from fairness import InputError, ThresholdClassifier, compare_estimators, cvs
 from fairness.library.estimators import FairClassifier
 from fairness.methods import METHODS
-from fairness.methods.options import CHECKS
 from tests.support.applicants import applicants, fit_card
 
 LEARNERS = pytest.mark.parametrize("learner", ["logistic", LogisticRegression()], ids=repr)
@@ -20,7 +19,10 @@ def test_every_method_and_option_of_a_request_has_an_estimator_and_a_parameter()
     public = [getattr(fairness, name) for name in fairness.__all__ if name.endswith("Classifier")]
     assert all(issubclass(estimator, FairClassifier) for estimator in public)
     assert {estimator._method for estimator in public} == set(METHODS)
-    assert {name for estimator in public for name in estimator().get_params()} >= set(CHECKS)
+    for estimator in public:
+        method, parameters = METHODS[estimator._method], set(estimator().get_params())
+        for learner in method.learners:
+            assert parameters >= set(method.applicable(fairness.learners.LEARNERS[learner], {}))
 
 
 def test_the_card_is_the_services(data):

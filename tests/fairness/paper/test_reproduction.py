@@ -41,7 +41,7 @@ def test_each_method_matches_the_prototype(reference_data, column, data):
     decisions = np.empty((len(candidates), len(sample)), dtype=bool)
     for train, test in sample.folds():
         trainer, unseen = Trainer(sample.take(train)), sample.take(test)
-        decisions[:, test] = [own.method.fit(trainer, own).decide(unseen) for own in candidates]
+        decisions[:, test] = [own.fit(trainer).decide(unseen) for own in candidates]
 
     men = sample.groups == sample.reference
     for name, decided in zip(PROTOTYPE, decisions, strict=True):
