@@ -51,10 +51,13 @@ class Groups:
         if key in self.identities:
             return self.identities.index(key)
         known = (describe(self.named(code)) for code in range(len(self)))
+        held = zip(self.columns, key, *self.identities, strict=True)
+        absent = [column for column, value, *values in held if value not in values]
         raise InputError(
             "unknown_group",
             f"There is no group {quote(describe(given))}. The groups are {listing(known)}.",
             field,
+            (field, *absent[:1]) if field else (),
         )
 
 

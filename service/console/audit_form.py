@@ -5,13 +5,13 @@ from typing import Any
 from fairness.audit.options import ESTIMATED_GROUP
 from service.audits.schemas import AuditRequest
 from service.console.columns import Columns
-from service.console.forms import Form, given
+from service.console.forms import Form, control_at, given
 from service.kit.validation import validated
 
 
 def file_audit(form: Form, columns: Columns, dataset_id: str) -> AuditRequest:
     bins = {
-        column.name: form.numbers(columns.control("bins", column))
+        column.name: form.numbers(control_at("bins", column.name))
         for column in columns.chosen("sensitive", "strata")
     }
     values = {
@@ -52,7 +52,7 @@ def _groups(form: Form, columns: Columns) -> dict[str, Any]:
             "reference": given({ESTIMATED_GROUP: form.text("reference")}),
         }
     unknown = {
-        column.name: form.texts(columns.control("unknown", column))
+        column.name: form.texts(control_at("unknown", column.name))
         for column in columns.chosen("sensitive")
     }
     return columns.groups() | {"unknown": given(unknown)}

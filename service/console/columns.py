@@ -4,7 +4,7 @@ from typing import Any
 
 from fairness.core.errors import InputError, listing, quote
 from service.console.formats import counted
-from service.console.forms import Form
+from service.console.forms import Form, control_at
 from service.console.vocabulary import Choice
 from service.datasets.schemas import Dataset
 from service.tables import Column
@@ -16,7 +16,6 @@ class Columns:
     def __init__(self, dataset: Dataset, form: Form) -> None:
         self.all = dataset.columns
         self._form = form
-        self._places = {column.name: place for place, column in enumerate(self.all)}
 
     def choices(self, *types: str) -> list[Choice]:
         return [_choice(column) for column in self.all if not types or column.type in types]
@@ -41,16 +40,12 @@ class Columns:
     def chosen(self, *fields: str) -> list[Column]:
         return [c for c in self.all if any(self._form.holds(field, c.name) for field in fields)]
 
-    def control(self, field: str, column: Column, *more: int) -> str:
-        """A control named after its column, so that no answer passes to another column."""
-        return ".".join(map(str, (field, self._places[column.name], *more)))
-
     def outcomes(self, field: str, prefix: str = "") -> dict[str, Any]:
         """The column chosen in `field`, with what each of its values was said to mean."""
         meant: dict[str | None, list[str]] = {}
         for column in self.chosen(field):
-            for place, (value, _) in enumerate(self.outcome_values(column)):
-                meaning = self._form.text(self.control(f"{prefix}favorable", column, place))
+            for value, _ in self.outcome_values(column):
+                meaning = self._form.text(control_at(f"{prefix}favorable", column.name, value))
                 if value or meaning:
                     meant.setdefault(meaning, []).append(value)
             _check_meanings(column, meant, f"{prefix}favorable")
@@ -63,7 +58,7 @@ class Columns:
         reference = {
             column.name: value
             for column in self.chosen("sensitive")
-            if (value := self._form.text(self.control("reference", column)))
+            if (value := self._form.text(control_at("reference", column.name)))
         }
         return {"sensitive": self._form.texts("sensitive"), "reference": reference}
 

@@ -22,23 +22,31 @@ def key_of(request: Request) -> str:
 
 
 def remember_key(request: Request, response: Response, key: str) -> None:
-    _set(request, response, _KEY, quote(key, safe=""), _SIGNED_IN_SECONDS)
+    put(request, response, _KEY, quote(key, safe=""), _SIGNED_IN_SECONDS)
 
 
 def forget_key(request: Request, response: Response) -> None:
-    _set(request, response, _KEY, "", 0)
+    put(request, response, _KEY, "", 0)
 
 
 def form_token(request: Request) -> str:
     """It covers the key too, so whoever plants a secret still cannot sign a form."""
-    if not (secret := request.cookies.get(_SECRET)):
+    return signature(request, key_of(request))
+
+
+def signature(request: Request, text: str) -> str:
+    if not (secret := request.cookies.get(_SECRET) or getattr(request.state, "new_secret", "")):
         secret = request.state.new_secret = secrets.token_urlsafe(32)
-    return hmac.new(secret.encode(), key_of(request).encode(), "sha256").hexdigest()
+    return hmac.new(secret.encode(), text.encode(), "sha256").hexdigest()
+
+
+def matches(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
 
 
 def remember_secret(request: Request, response: Response) -> None:
     if secret := getattr(request.state, "new_secret", None):
-        _set(request, response, _SECRET, secret, None)
+        put(request, response, _SECRET, secret, None)
 
 
 def check_same_site(request: Request) -> None:
@@ -46,8 +54,12 @@ def check_same_site(request: Request) -> None:
         raise ForbiddenError("foreign_form", "Another site sent this form, so nothing was changed.")
 
 
-def check_token(given: str, expected: str) -> None:
-    if not hmac.compare_digest(given.encode(errors="replace"), expected.encode()):
+def check_token(request: Request, given: str) -> None:
+    """Signing in and out need no key's token, so they work from a tab of an earlier sign-in."""
+    keyless = request.url.path in ("/sign-in", "/sign-out") and matches(
+        given, signature(request, "")
+    )
+    if not (keyless or matches(given, request.state.token)):
         raise ForbiddenError(
             "stale_form",
             "This form is out of date, so nothing was changed. Go back, reload the page and try "
@@ -55,7 +67,7 @@ def check_token(given: str, expected: str) -> None:
         )
 
 
-def _set(request: Request, response: Response, name: str, value: str, age: int | None) -> None:
+def put(request: Request, response: Response, name: str, value: str, age: int | None) -> None:
     # Any caller may claim HTTPS here, since the claim only makes its own cookie stricter.
     claims = (str(request.url), *map(request.headers.get, ("x-forwarded-proto", "origin")))
     secure = any((claim or "").startswith("https") for claim in claims)

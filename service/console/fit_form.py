@@ -8,7 +8,7 @@ from fairness.methods import METHODS
 from fairness.methods.options import resolve_options
 from service.comparisons.schemas import ComparisonRequest
 from service.console.columns import Columns
-from service.console.forms import Form, given
+from service.console.forms import Form, control_at, given
 from service.console.vocabulary import OPTIONS, Choice
 from service.datasets.catalog import open_dataset
 from service.kit.validation import validated
@@ -117,8 +117,11 @@ class FitForm:
 
     def _features(self) -> dict[str, Any]:
         def used_as(use: str) -> list[str]:
-            control = self.columns.control
-            return [c.name for c in self.features if self._form.holds(control("features", c), use)]
+            return [
+                c.name
+                for c in self.features
+                if self._form.holds(control_at("features", c.name), use)
+            ]
 
         excluded, coded, numbers = used_as("nothing"), used_as("category"), used_as("number")
         # Only a category has an order, so putting numbers in one asks for that too.
@@ -151,15 +154,15 @@ class FitForm:
     def _directions(self) -> dict[str, Any]:
         directions: dict[str, Any] = {}
         for column in self.features:
-            way = self._form.text(self.columns.control("directions", column))
+            way = self._form.text(control_at("directions", column.name))
             directions[column.name] = self._order(column) if way == "order" else way
         return given(directions)
 
     def _order(self, column: Column) -> list[str]:
         """The column's values from worst to best, by the place that each was given."""
         places = {
-            self._form.whole(self.columns.control("directions", column, at)): each.value
-            for at, each in enumerate(column.values)
+            self._form.whole(control_at("directions", column.name, each.value)): each.value
+            for each in column.values
         }
         order = [places[place] for place in sorted(filter(None, places))]
         if len(order) < len(column.values):
@@ -170,7 +173,7 @@ class FitForm:
     def _learner_options(self) -> dict[str, Any]:
         form, at = self._form, "learner_options."
         signs = {
-            column.name: form.whole(self.columns.control(f"{at}monotone", column))
+            column.name: form.whole(control_at(f"{at}monotone", column.name))
             for column in self.features
         }
         return given(

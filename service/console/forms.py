@@ -6,28 +6,47 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
+from urllib import parse
 
 from fairness.core.errors import InputError, quote
 from fairness.core.values import identity, number
 
-# A list of outcomes is one control, whichever of its options is at fault.
-_SAME_CONTROL = {
+Fields = list[tuple[str, str]]
+
+# The control that stands for several of a request's fields.
+_SAME_CONTROL = {"exclude": "features", "categorical": "features"} | {
     f"{prefix}{option}": f"{prefix}favorable"
     for prefix in ("", "truth_")
     for option in ("unfavorable", "ignore")
 }
 
 
+def control_at(field: str, *within: object) -> str:
+    """A control is named after its place in the request, as in `reference.race`.
+
+    So an error finds it, and an answer stays with its column when the file is changed.
+    """
+    parts = (parse.quote(identity(part) or "", safe="", errors="replace") for part in within)
+    return ".".join([field, *(part.replace(".", "%2E") for part in parts)])
+
+
 class Form:
     """A blank field is an absent one, and reads as None."""
 
     def __init__(self, fields: Iterable[tuple[str, str]]) -> None:
-        self.fields = [(name, value) for name, value in fields if value.strip()]
+        self.fields: Fields = []
         self._values: dict[str, list[str]] = {}
-        for name, value in self.fields:
-            self._values.setdefault(name, []).append(value)
+        self.extend(fields)
         self.error: InputError | None = None
+        self.notices: list[str] = []
         self.faulty_control: str | None = None
+        self._shown: list[str] = []
+
+    def extend(self, fields: Iterable[tuple[str, str]]) -> None:
+        for name, value in fields:
+            if value.strip():
+                self.fields.append((name, value))
+                self._values.setdefault(name, []).append(value)
 
     @contextmanager
     def catching(self) -> Iterator[None]:
@@ -37,15 +56,36 @@ class Form:
         except InputError as error:
             self.error = error
 
-    def claim_error(self, control: str) -> InputError | None:
-        """The error, for the first control that belongs to the field at fault."""
-        field = self.error and self.error.field
-        if field and self.faulty_control is None:
-            field = _SAME_CONTROL.get(field, field)
-            if control == field or control.startswith(f"{field}."):
-                self.faulty_control = control
-                return self.error
-        return None
+    def error_at(self, control: str) -> InputError | None:
+        self._shown.append(control)
+        return self.error if control == self.faulty_control else None
+
+    def place_error(self) -> None:
+        """Of the controls that have asked for an error, choose the nearest to its location."""
+        assert self.error
+        found = [self._nearest(*self.error.location)] if self.error.location else []
+        if (column := self.error.column) is not None:
+            holders = (control for control in self._shown if self.holds(control, column))
+            found += [self._nearest("bins", column), *holders, self._nearest("features")]
+        self.faulty_control = next(filter(None, found), None)
+
+    def _nearest(self, *location: str | int) -> str | None:
+        field = str(location[0])
+        place = control_at(_SAME_CONTROL.get(field, field), *location[1:])
+        parts = place.split(".")
+        # A location may hold more than a control's name does, such as the member of a union.
+        around = [
+            control
+            for control in self._shown
+            if (own := control.split("."))[0] == parts[0] and set(own) <= set(parts)
+        ]
+        inside = (control for control in self._shown if control.startswith(f"{place}."))
+        return max(around, key=len, default=None) or next(inside, None)
+
+    def keys_under(self, control: str) -> list[str]:
+        """The columns or values that have an answer directly below `control`."""
+        split = (name.rpartition(".") for name in self._values)
+        return [parse.unquote(key) for above, _, key in split if above == control]
 
     def texts(self, name: str) -> list[str]:
         return self._values.get(name, [])
@@ -58,7 +98,7 @@ class Form:
 
     def required(self, name: str, what: str) -> str:
         if (text := self.text(name)) is None:
-            raise InputError("invalid_request", f"Choose {what}.", name)
+            raise refusal("invalid_request", f"Choose {what}.", name)
         return text
 
     def flag(self, name: str) -> bool:
@@ -75,14 +115,14 @@ class Form:
         return _number(text, name)
 
     def numbers(self, name: str) -> list[float] | None:
-        parts = re.split(r",\s+|[;\s]+", (self.text(name) or "").strip(" ,;"))
+        parts = re.split(r",\s+|[;\s]+", " ".join(self.texts(name)).strip(" ,;"))
         return [_number(part, name) for part in parts if part] or None
 
     def whole(self, name: str) -> int | None:
         text = self.trimmed(name)
         if text is not None and not re.fullmatch(r"-?[0-9]{1,15}", text):
             detail = f"{quote(text)} is not a whole number. Write digits only, such as 1200."
-            raise InputError("invalid_number", detail, name)
+            raise refusal("invalid_number", detail, name)
         return None if text is None else int(text)
 
     def period(self) -> dict[str, Any]:
@@ -102,6 +142,10 @@ class Form:
             raise InputError("invalid_date", detail, name) from None
 
 
+def refusal(code: str, detail: str, control: str) -> InputError:
+    return InputError(code, detail, control, map(parse.unquote, control.split(".")))
+
+
 def _number(text: str, field: str) -> float:
     try:
         value = number(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
@@ -112,7 +156,7 @@ def _number(text: str, field: str) -> float:
             f"{quote(text)} is not a number. Write decimals with a point, as in 0.05, and "
             "thousands without a mark. In a list, put a space between numbers."
         )
-        raise InputError("invalid_number", detail, field)
+        raise refusal("invalid_number", detail, field)
     return value
 
 

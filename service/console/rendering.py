@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse, Response
 
 from service.console import formats, plots, vocabulary
+from service.console.forms import control_at
 from service.kit.display import shown_in_page
 from service.web.roles import DEMO, LOCAL
 
@@ -46,6 +47,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= formats.FILTERS | {"titled_cells": _titled_cells}
 _TEMPLATES.globals |= {
     "asset": _asset_address,
+    "control_at": control_at,
     "words": vocabulary,
     "plots": plots,
     "DEMO": DEMO,

@@ -1,17 +1,23 @@
 """The console's routes: the API's checks, with a cookie for the key and pages for errors."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import APIRouter
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
-from service.console import cookies
+from fairness.core.errors import InputError
+from service.console import cookies, kept
+from service.console.forms import Fields
 from service.console.rendering import render
-from service.kit.errors import ForbiddenError, NotFoundError, UnauthenticatedError
+from service.kit.errors import ForbiddenError, NotFoundError, TooLargeError, UnauthenticatedError
 from service.kit.logs import request_id
+from service.storage.store import Store
+from service.web.bodies import bounded
+from service.web.parts import part
 from service.web.problems import answer_with_problem, problem_from
 from service.web.roles import Caller, Role
 from service.web.routing import ROLES, GuardedRoute, Handler, allow
@@ -21,6 +27,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 AUDITORS = allow(Role.AUDITOR)
 PREDICTORS = allow(Role.PREDICTOR)
 
+_PERSONAL = "x-personal"
+_MOST_FIELDS = 50_000
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -54,8 +62,40 @@ class ConsoleRoute(GuardedRoute):
 
     async def refuse(self, request: Request, error: Exception) -> Response:
         if isinstance(error, UnauthenticatedError):
-            return redirect("/sign-in", next=request.url.path)
+            return await _sign_in_and_return(request)
+        if getattr(error, "code", "") == "dataset_not_found" and "like" in request.query_params:
+            # Earlier settings outlive their file, so ask for another.
+            chooser = request.url.path.rpartition("/")[0]
+            return redirect(chooser, like=request.query_params["like"], done="file_gone")
         return _problem_page(request, error)
+
+
+async def _sign_in_and_return(request: Request) -> Response:
+    """What was being filled in is there again afterwards."""
+    path, fields = request.url.path, request.query_params.multi_items()
+    if request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
+        limits = part(request, Store).settings
+        with suppress(InputError, ClientDisconnect):
+            fields = await posted_fields(bounded(request, limits, is_form=False))
+    elif fields:
+        return redirect("/sign-in", next=f"{path}?{urlencode(fields)}")
+    response = kept.carry(request, path, fields, personal=is_personal(request)) or redirect(path)
+    response.headers["location"] = f"/sign-in?{urlencode({'next': response.headers['location']})}"
+    return response
+
+
+async def posted_fields(request: Request) -> Fields:
+    # Read here, not as a form parameter, so that the limit is that of JSON and not of an upload.
+    body = (await request.body()).decode(errors="replace")
+    try:
+        return parse_qsl(body, max_num_fields=_MOST_FIELDS)
+    except ValueError:
+        detail = f"A form may hold at most {_MOST_FIELDS:,} fields."
+        raise TooLargeError("too_many_fields", detail) from None
+
+
+def is_personal(request: Request) -> bool:
+    return bool(request.scope["route"].openapi_extra.get(_PERSONAL))
 
 
 def _protected(response: Response) -> Response:
@@ -86,9 +126,10 @@ def page(path: str, roles: dict[str, Any]) -> Callable[[F], F]:
     return router.get(path, openapi_extra=roles)
 
 
-def form_page(path: str, roles: dict[str, Any]) -> Callable[[F], F]:
-    """A page whose form is sent back to its own address."""
-    return router.api_route(path, methods=["GET", "POST"], openapi_extra=roles)
+def form_page(path: str, roles: dict[str, Any], *, personal: bool = False) -> Callable[[F], F]:
+    """A page whose form is sent back to its own address, which never shows `personal` fields."""
+    extra = roles | {_PERSONAL: personal}
+    return router.api_route(path, methods=["GET", "POST"], openapi_extra=extra)
 
 
 def action(path: str, roles: dict[str, Any]) -> Callable[[F], F]:
@@ -99,7 +140,10 @@ def may(caller: Caller | None, path: str, method: str | None = None) -> bool:
     """Ask the route itself, so that what a page offers and what is allowed cannot differ."""
     for route in router.routes:
         assert isinstance(route, ConsoleRoute)
-        if route.path_regex.match(path) and method in (None, *(route.methods or ())):
+        if route.path_regex.match(path.partition("?")[0]) and method in (
+            None,
+            *(route.methods or ()),
+        ):
             roles = (route.openapi_extra or {})[ROLES]
             return roles is None or (caller is not None and caller.role in roles)
     return False
@@ -111,7 +155,8 @@ def show(request: Request, template: str, values: Mapping[str, Any], status: int
         "user": caller,
         "path": request.url.path,
         "token": getattr(request.state, "token", ""),
-        "may": lambda address: may(caller, address.partition("?")[0]),
+        "keyless_token": caller and cookies.signature(request, ""),
+        "may": lambda address: may(caller, address),
     }
     return render(template, frame | dict(values), status)
 

@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from fairness.core.errors import InputError
-from service.console.forms import given
+from service.console import kept
 from service.console.routing import redirect
 from service.console.visits import UploadVisit
 from service.datasets.catalog import create_dataset, list_datasets
@@ -14,7 +14,9 @@ from service.tables import ReadOptions
 def choose_file(visit: UploadVisit, title: str, lead: str) -> Response:
     """The next step's address is this page's own, followed by the file's id."""
     form = visit.form
-    carried = given({"name": form.text("name")})  # the model that a fit is to be a version of
+    # The next step's choices, if the user has been there or starts from earlier settings.
+    own = (*ReadOptions.model_fields, "reading", "cursor", "done")
+    carried = [(name, value) for name, value in form.fields if name not in own]
     if visit.submitted:
         with form.catching():
             if visit.file is None or not visit.file.filename:
@@ -23,7 +25,9 @@ def choose_file(visit: UploadVisit, title: str, lead: str) -> Response:
             options = validated(ReadOptions, typed)
             upload, name = visit.file.file, visit.file.filename
             dataset = create_dataset(visit.store, upload, name, options, visit.actor)
-            return redirect(f"{visit.request.url.path}/{dataset.id}", **carried)
+            address = f"{visit.request.url.path}/{dataset.id}"
+            moved = kept.carry(visit.request, address, carried)
+            return moved or redirect(address, done="too_many_choices")
     datasets = list_datasets(visit.store, visit.paging)
     return visit.show(
         "files/choose.html", title=title, lead=lead, datasets=datasets, carried=carried

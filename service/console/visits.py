@@ -1,15 +1,14 @@
 """What a page's function receives: who asks, what their form holds, and a way to answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
-from urllib.parse import parse_qsl
 
 from fastapi import Depends, File, Request, Response, UploadFile
 
-from service.console import cookies
-from service.console.forms import Form
-from service.console.routing import may, show
-from service.kit.errors import TooLargeError
+from fairness.core.errors import InputError
+from service.console import cookies, kept
+from service.console.forms import Fields, Form
+from service.console.routing import is_personal, may, posted_fields, show
 from service.kit.paging import Paging
 from service.storage.store import Store
 from service.web.dependencies import caller_of
@@ -17,14 +16,14 @@ from service.web.parts import part
 from service.web.problems import problem_from
 from service.web.roles import Caller
 
-_MOST_FIELDS = 50_000
-
 
 @dataclass(frozen=True)
 class _Visit:
     request: Request
     form: Form
     file: UploadFile | None = None
+    # What the POST that led here left to show.
+    state: dict[str, Any] = field(default_factory=dict)
 
     @property
     def store(self) -> Store:
@@ -55,38 +54,56 @@ class _Visit:
         return may(self.caller, path)
 
     def show(self, template: str, **values: Any) -> Response:
-        status = problem_from(self.form.error).status if self.form.error else 200
-        return show(self.request, template, {"form": self.form} | values, status)
+        """After a POST, redirect to a GET that shows the same, so Back sends nothing again."""
+        request, form, error = self.request, self.form, self.form.error
+        status = self.state.get("status") or (problem_from(error).status if error else 200)
+        if request.method == "POST":
+            state = {"told": self.state.get("told")}
+            if error:
+                refused = [error.code, error.detail, error.field, error.location]
+                state |= {"error": refused, "column": error.column, "status": status}
+            path, personal = request.url.path, is_personal(request)
+            if response := kept.carry(request, path, form.fields, personal=personal, **state):
+                return response
+        template, values = self.state.get("told") or (template, values)
+        longest = 0 if is_personal(request) else kept.LONGEST_ADDRESS
+        return show(request, template, {"form": form, "longest_address": longest} | values, status)
+
+    def tell(self, template: str, **values: Any) -> Response:
+        """Show what only this POST knows, in place of the form. The values must suit JSON."""
+        self.state["told"] = (template, values)
+        return self.show(template)
 
     def ask(self, question: str, consequence: str, *, verb: str, back: str) -> Response:
         """A page that sends this visit's fields again, `confirmed`."""
-        return self.show(
+        return self.tell(
             "confirm.html", question=question, consequence=consequence, verb=verb, back=back
         )
 
 
-def _checked(request: Request, sent: list[tuple[str, str]]) -> Form:
-    if request.method != "POST":
-        return Form(request.query_params.multi_items())
-    cookies.check_token(dict(sent).get("token", ""), request.state.token)
-    return Form([(name, value) for name, value in sent if name != "token"])
+def _opened(request: Request, sent: Fields, file: UploadFile | None = None) -> _Visit:
+    if request.method == "POST":
+        cookies.check_token(request, dict(sent).get("token", ""))
+        return _Visit(request, Form(pair for pair in sent if pair[0] != "token"), file)
+    form = Form(pair for pair in request.query_params.multi_items() if pair[0] != "kept")
+    name = request.query_params.get("kept")
+    state = kept.recall(request, name) if name else {}
+    if state is None and not form.fields:
+        form.notices.append("What was entered here is no longer kept. Enter it again.")
+    state = state or {}
+    form.extend(state.get("fields", ()))
+    if "error" in state:
+        form.error = InputError(*state["error"], column=state.get("column"))
+    return _Visit(request, form, state=state)
 
 
 async def _visit(request: Request) -> _Visit:
-    # Read here, not as a form parameter, so that the limit is that of JSON and not of an upload.
-    body = (await request.body()).decode(errors="replace")
-    try:
-        sent = parse_qsl(body, max_num_fields=_MOST_FIELDS)
-    except ValueError:
-        detail = f"A form may hold at most {_MOST_FIELDS:,} fields."
-        raise TooLargeError("too_many_fields", detail) from None
-    return _Visit(request, _checked(request, sent))
+    return _opened(request, await posted_fields(request))
 
 
 async def _upload(request: Request, file: Annotated[UploadFile | None, File()] = None) -> _Visit:
     parts = (await request.form()).multi_items()
-    sent = [(name, value) for name, value in parts if isinstance(value, str)]
-    return _Visit(request, _checked(request, sent), file)
+    return _opened(request, [(name, text) for name, text in parts if isinstance(text, str)], file)
 
 
 Visit = Annotated[_Visit, Depends(_visit)]

@@ -146,4 +146,7 @@ TERMS = {
 DONE = {
     "promoted": "That version is now live.",
     "deleted": "It has been deleted.",
+    "too_late": "The job had already ended, so it was not cancelled.",
+    "file_gone": "The earlier file has been deleted. Choose another; the settings are kept.",
+    "too_many_choices": "The earlier choices were too many to bring along. Make them again.",
 }

@@ -17,7 +17,10 @@ class Client(httpx.Client):
 
     def token(self):
         page = self.get("/files", follow_redirects=True).text
-        return re.search(r'name="token" value="(\w+)"', page)[1]
+        return re.findall(r'name="token" value="(\w+)"', page)[-1]
 
     def submit(self, address, fields=(), /, **more):
-        return self.post(address, data={"token": self.token(), **dict(fields), **more})
+        """Follow the redirect if it leads back to the same page."""
+        answer = self.post(address, data={"token": self.token(), **dict(fields), **more})
+        onward = answer.headers.get("location", "")
+        return self.get(onward) if onward.partition("?")[0] == address else answer

@@ -5,7 +5,7 @@ from fastapi import Response
 from fairness.core.errors import InputError
 from service.comparisons.comparing import get_comparison, list_comparisons, submit_comparison
 from service.console.fit_form import FitForm, named_fit
-from service.console.routing import action, form_page, page, redirect
+from service.console.routing import form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.models.fitting import submit_fit
@@ -40,13 +40,14 @@ def comparison(visit: Visit, comparison_id: str) -> Response:
     return visit.show("comparisons/comparison.html", comparison=found)
 
 
-@action("/comparisons/{comparison_id}/fit", ADMIN_ONLY)
+@form_page("/comparisons/{comparison_id}/fit", ADMIN_ONLY)
 def fit_candidate(visit: Visit, comparison_id: str) -> Response:
     candidates, form = get_comparison(visit.store, comparison_id).results, visit.form
-    with form.catching():
-        number = form.whole("candidate") or 0
-        if not 1 <= number <= len(candidates):
-            raise InputError("invalid_request", "Choose the row to fit.", "candidate")
-        request = named_fit(form, candidates[number - 1].request)
-        return redirect(f"/jobs/{submit_fit(visit.store, request, visit.actor).id}")
+    if visit.submitted:
+        with form.catching():
+            number = form.whole("candidate") or 0
+            if not 1 <= number <= len(candidates):
+                raise InputError("invalid_request", "Choose the row to fit.", "candidate")
+            request = named_fit(form, candidates[number - 1].request)
+            return redirect(f"/jobs/{submit_fit(visit.store, request, visit.actor).id}")
     return comparison(visit, comparison_id)

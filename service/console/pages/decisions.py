@@ -13,7 +13,7 @@ from service.kit.validation import validated
 from service.web.routing import ADMIN_ONLY
 
 
-@form_page("/decisions", AUDITORS)
+@form_page("/decisions", AUDITORS, personal=True)
 def search(visit: Visit) -> Response:
     form, logs, found = visit.form, catalog.list_logs(visit.store), None
     name = form.text("model") or next(iter(logs), None)
@@ -37,9 +37,9 @@ def decision(visit: Visit, decision_id: str) -> Response:
     return visit.show("decisions/decision.html", decision=logged, replay=replay, obstacle=obstacle)
 
 
-@form_page("/erasures", ADMIN_ONLY)
+@form_page("/erasures", ADMIN_ONLY, personal=True)
 def erasure(visit: Visit) -> Response:
-    form, erased = visit.form, None
+    form = visit.form
     if visit.submitted:
         with form.catching():
             if not (form.flag("model") and form.holds("scope", "sensitive")):
@@ -50,7 +50,8 @@ def erasure(visit: Visit) -> Response:
             if not visit.confirmed:
                 return _confirm_erasure(visit, request)
             erased = erase(visit.store, request, visit.actor)
-    return visit.show("decisions/erasure.html", logs=catalog.list_logs(visit.store), erased=erased)
+            return visit.tell("decisions/erasure.html", erased=erased.model_dump())
+    return visit.show("decisions/erasure.html", logs=catalog.list_logs(visit.store), erased=None)
 
 
 def _confirm_erasure(visit: Visit, request: ErasureRequest) -> Response:

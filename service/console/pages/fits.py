@@ -2,6 +2,7 @@
 
 from fastapi import Response
 
+from fairness.core.errors import InputError
 from fairness.workflows.recalibration import check_recalibration
 from service.console.fit_form import FitForm
 from service.console.routing import form_page, redirect
@@ -34,8 +35,11 @@ def fit(visit: Visit, dataset_id: str) -> Response:
 
 @form_page("/models/{name}/recalibrations/new", ADMIN_ONLY)
 def choose_recent(visit: UploadVisit, name: str) -> Response:
-    _, model = open_version(visit.store, name)
-    check_recalibration(model, model.options)
+    card, model = open_version(visit.store, name)
+    try:
+        check_recalibration(model, model.options)
+    except InputError:
+        return visit.show("fits/no_recalibration.html", card=card)
     lead = "Upload recent applicants with their groups. The scores stay, and the cuts are reset."
     return choose_file(visit, f"Recalibrate {name}", lead)
 

@@ -2,10 +2,16 @@
 
 from fastapi import Response
 
+from service.batches.catalog import get_batch
+from service.console.forms import given
 from service.console.routing import action, page, redirect
 from service.console.visits import Visit
 from service.jobs import catalog
 from service.jobs.kinds import KINDS
+from service.jobs.schemas import Job
+from service.kit.errors import ConflictError, NotFoundError
+from service.models.catalog import get_card
+from service.storage.store import Store
 from service.web.routing import ANY_ROLE
 
 
@@ -17,16 +23,32 @@ def jobs(visit: Visit) -> Response:
 @page("/jobs/{job_id}", ANY_ROLE)
 def job(visit: Visit, job_id: str) -> Response:
     found = catalog.get_job(visit.store, job_id)
-    if found.result_url:
+    if found.result_url and _has_result(visit.store, found):
         # A result's page has the address that the API gives it, less the prefix and the download.
-        address = found.result_url.removeprefix("/v1")
-        return redirect(f"/batches/{found.id}" if found.kind == "batch" else address)
+        address = f"/batches/{found.id}" if found.kind == "batch" else found.result_url
+        return redirect(address.removeprefix("/v1"), **given({"done": visit.form.text("done")}))
     again = KINDS[found.kind].form.format(model=found.model, dataset_id=found.dataset_id)
     if found.dataset_id is None:
         again = f"/models/{found.model}/{found.kind}"
     return visit.show("jobs/job.html", job=found, again=again)
 
 
+def _has_result(store: Store, job: Job) -> bool:
+    """Versions and batches can be deleted, and their jobs stay."""
+    _, versioned, version = (job.result_url or "").rpartition("/versions/")
+    try:
+        if versioned:
+            get_card(store, job.model or "", int(version))
+        elif job.kind == "batch":
+            get_batch(store, job.id)
+    except NotFoundError:
+        return False
+    return True
+
+
 @action("/jobs/{job_id}/cancel", ANY_ROLE)
 def cancel(visit: Visit, job_id: str) -> Response:
-    return redirect(f"/jobs/{catalog.cancel_job(visit.store, job_id, visit.caller).id}")
+    try:
+        return redirect(f"/jobs/{catalog.cancel_job(visit.store, job_id, visit.caller).id}")
+    except ConflictError:
+        return redirect(f"/jobs/{job_id}", done="too_late")

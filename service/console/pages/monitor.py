@@ -5,6 +5,8 @@ from fastapi import Response
 from service.console.forms import given
 from service.console.routing import AUDITORS, page
 from service.console.visits import Visit
+from service.decisions.catalog import require_log
+from service.kit.errors import NotFoundError
 from service.kit.validation import validated
 from service.models.catalog import get_card
 from service.monitoring.monitor import monitor_model
@@ -13,8 +15,14 @@ from service.monitoring.schemas import MonitorQuery
 
 @page("/models/{name}/monitor", AUDITORS)
 def monitor(visit: Visit, name: str) -> Response:
-    card, form, found = get_card(visit.store, name), visit.form, None
+    form, found = visit.form, None
+    try:
+        card = get_card(visit.store, name)
+    except NotFoundError:
+        card = None
+        with visit.store.database.reading() as session:
+            require_log(session, name)
     with form.catching():
         values = form.period() | {field: form.text(field) for field in ("window", "source")}
         found = monitor_model(visit.store, name, validated(MonitorQuery, given(values)))
-    return visit.show("models/monitor.html", card=card, monitor=found)
+    return visit.show("models/monitor.html", name=name, card=card, monitor=found)

@@ -1,6 +1,7 @@
 """Attaching a file of true outcomes, and of groups learned later, to a model's log."""
 
 import re
+from urllib.parse import urlencode
 
 from fastapi import Response
 
@@ -38,10 +39,10 @@ def attach_file(visit: Visit, name: str, dataset_id: str) -> Response:
             attached = _attach(visit, name, by_row)
             if not attached.decisions:
                 return _ask(visit, card, attached.new_groups)
-            return visit.show(
+            return visit.tell(
                 "outcomes/attached.html",
-                card=card,
-                attached=attached,
+                name=card.name,
+                attached=attached.model_dump(include={"decisions", "replaced"}),
                 rows=len(by_row),
                 blank=dataset.rows - len(by_row),
             )
@@ -58,7 +59,7 @@ def _ask(visit: Visit, card: ModelCard, new_groups: list[Group]) -> Response:
         f"The file has {listing(map(describe, new_groups))}, and the model knows {known}. If "
         "these are other spellings, cancel and correct the file, or each will count as a group.",
         verb="Attach",
-        back=visit.request.url.path,
+        back=f"{visit.request.url.path}?{urlencode(visit.form.fields)}",
     )
 
 

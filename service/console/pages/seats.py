@@ -4,7 +4,7 @@ import polars as pl
 from fastapi import Response
 
 from service.console.columns import Columns
-from service.console.forms import Form
+from service.console.forms import Form, control_at
 from service.console.routing import PREDICTORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
@@ -61,9 +61,9 @@ def _seats(form: Form, columns: Columns) -> object:
         return form.whole(control)
 
     return {
-        each.value: count(columns.control("seats", column, place))
+        each.value: count(control_at("seats", each.value))
         for column in columns.chosen("per")
-        for place, each in enumerate(column.values)
+        for each in column.values
     } or count("seats")
 
 

@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from fairness.core.errors import InputError
-from service.console import cookies
+from service.console import cookies, kept
 from service.console.routing import action, form_page, may, redirect
 from service.console.visits import Visit
 from service.kit.errors import UnauthenticatedError
@@ -35,4 +35,5 @@ async def sign_in(visit: Visit) -> Response:
 def sign_out(visit: Visit) -> Response:
     response = redirect("/sign-in")
     cookies.forget_key(visit.request, response)
+    kept.forget(visit.request, response)
     return response

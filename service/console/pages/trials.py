@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from fastapi import Response
 
+from fairness.core.errors import InputError, quote
 from fairness.model import Applicant, InputWarning, Model
 from fairness.serving.unfamiliar import other_unit
 from service.console.forms import Form
@@ -14,16 +15,28 @@ from service.models.catalog import open_version
 from service.web.dependencies import VersionInPath
 
 
-@form_page("/models/{name}/versions/{version}/try", PREDICTORS)
+@form_page("/models/{name}/versions/{version}/try", PREDICTORS, personal=True)
 def try_applicant(visit: Visit, name: str, version: VersionInPath) -> Response:
     card, model = open_version(visit.store, name, version)
     decision = None
-    if visit.submitted:
+    # A trial changes nothing, so the page that the POST leads to makes it again.
+    if visit.form.fields:
         with visit.form.catching():
-            [applicant] = model.read_records([_applicant(visit.form, model)])
+            applicant = _read(visit.form, model)
             applicant.warnings.extend(_stray_percent_signs(visit.form, model, applicant))
             [decision] = model.decide([applicant], explain=True)
     return visit.show("models/trial.html", card=card, model=model, decision=decision)
+
+
+def _read(form: Form, model: Model) -> Applicant:
+    record = _applicant(form, model)
+    try:
+        return model.read_records([record])[0]
+    except InputError as error:
+        controls = {column: f"input.{place}" for place, column in enumerate(model.inputs)}
+        named = (control for column, control in controls.items() if quote(column) in error.detail)
+        detail = error.detail.removeprefix("Record 1: ")
+        raise InputError(error.code, detail, next(named, "group")) from None
 
 
 def _applicant(form: Form, model: Model) -> dict[str, object]:

@@ -3,6 +3,16 @@
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const fieldsOf = (form) => new URLSearchParams(new FormData(form)).toString();
 
+// The address holds the choices, so that Back, a reload and signing in again all keep them.
+function keepInAddress(form) {
+  const filled = [...new FormData(form)].filter(([name, value]) => value && name !== "token");
+  const query = new URLSearchParams(filled).toString();
+  for (const link of document.querySelectorAll("[data-carries]")) {
+    link.search = [query, link.dataset.carries].filter(Boolean).join("&");
+  }
+  if (query.length < form.dataset.longestAddress) history.replaceState(null, "", `?${query}`);
+}
+
 // The server draws the form again, with the fields that its choices call for.
 async function refresh(form) {
   const sent = fieldsOf(form);
@@ -17,6 +27,7 @@ async function refresh(form) {
   }
   // Parts that are as they were stay in place, with their focus and any click under way.
   patch(form, fresh);
+  keepInAddress(form);
 }
 
 function patch(old, fresh) {
@@ -63,7 +74,7 @@ function upload(form) {
     const alert = page.querySelector("[role=alert]");
     alert?.removeAttribute("autofocus");
     document.title = page.title;
-    history.replaceState(null, "", form.action);
+    history.replaceState(null, "", request.responseURL);
     document.body.replaceWith(page.body);
     const input = document.querySelector("[type=file]");
     if (input) input.files = files;
@@ -84,6 +95,10 @@ async function follow(live) {
   }
   setTimeout(follow, 500, live);
 }
+
+document.addEventListener("input", ({ target: { form } }) => {
+  if (form?.matches(".sheet")) keepInAddress(form);
+});
 
 const refreshing = new WeakSet();
 

@@ -67,7 +67,7 @@ def test_each_route_admits_just_its_roles(furnished, role):
     form = {"token": client.token()}
     for method, pattern in ROUTES:
         if pattern not in PUBLIC:
-            status = send(client, method, pattern, data=form).status_code
+            status = send(client, method, pattern, data=form, follow_redirects=True).status_code
             expected = (200, 404, 422) if role in ALLOWED[pattern] else (403,)
             assert status in expected, (method, pattern)
 
@@ -168,7 +168,7 @@ def test_a_sign_in_holds_in_another_process_until_the_key_is_revoked(furnished, 
     settings = {"data_dir": furnished.data_dir, "max_json_bytes": 500, "max_upload_bytes": 2_000}
     with Service(tmp_path, **settings) as other:
         form = {"token": client.token()}
-        assert client.post(f"{other.url}/decisions", data=form).status_code == 200
+        assert client.post(f"{other.url}/decisions", data=form).headers["location"] == "/decisions"
 
         long = form | {"applicant_id": "1" * 600}
         assert "EVENHAND_MAX_JSON_BYTES" in client.post(f"{other.url}/decisions", data=long).text

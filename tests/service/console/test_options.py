@@ -35,21 +35,18 @@ def test_every_audit_option(server, api):
     client, dataset = Client(server.url), api.upload(LOG)
     address = f"/audits/new/{dataset['id']}"
 
-    def meanings(control, place, *wanted):
-        values = [each["value"] for each in dataset["columns"][place]["values"]]
+    def meanings(control, *values):
         kinds = ("favorable", "unfavorable", "ignore")
-        return {
-            f"{control}.{place}.{values.index(v)}": k for v, k in zip(wanted, kinds, strict=True)
-        }
+        return {f"{control}.{value}": kind for value, kind in zip(values, kinds, strict=True)}
 
     named = {"decision": "result", "truth": "repaid", "time": "day", "period": "quarter"}
     limits = {"min_share": 0.01, "min_impact_ratio": 0.9, "confidence": 0.99, "count": "people"}
     cases = [
         (
-            {**named, **limits, "sensitive": "age", "strata": "team", "bins.1": "40"}
-            | {"unknown.1": "999", "reference.1": "under 40"}
-            | meanings("favorable", 3, "yes", "no", "open")
-            | meanings("truth_favorable", 4, "good", "bad", "late"),
+            {**named, **limits, "sensitive": "age", "strata": "team", "bins.age": "40"}
+            | {"unknown.age": "999", "reference.age": "under 40"}
+            | meanings("favorable.result", "yes", "no", "open")
+            | meanings("truth_favorable.repaid", "good", "bad", "late"),
             {**named, **limits, "sensitive": ["age"], "strata": ["team"], "bins": {"age": [40]}}
             | {"unknown": {"age": ["999"]}, "reference": {"age": "under 40"}}
             | {"favorable": ["yes"], "unfavorable": ["no"], "ignore": ["open"]}
@@ -70,7 +67,12 @@ def test_every_audit_option(server, api):
     assert {name for _, expected in cases for name in expected} == set(AuditOptions.model_fields)
 
 
-TASK = {"target": "approved", "favorable.8.0": "favorable", "sensitive": "sex", "name": "m"}
+TASK = {
+    "target": "approved",
+    "favorable.approved.yes": "favorable",
+    "sensitive": "sex",
+    "name": "m",
+}
 TREES = {"trees": 9, "leaves": 4, "learning_rate": 0.2, "min_leaf_rows": 5, "l2": 2.0}
 # Fields that the request takes as they are, other fields, and what those become.
 FITS = [
@@ -79,10 +81,14 @@ FITS = [
         | {"constraint": "equal_opportunity", "tolerance": 0.02, "ties": "lottery"}
         | {"id_column": "applicant_id", "promote": True},
         {f"learner_options.{name}": value for name, value in TREES.items()}
-        | {"directions.3": "lower", "directions.6": "order"}
-        | {"directions.6.0": 1, "directions.6.1": 2, "learner_options.monotone.2": 1}
-        | {"features.5": "category", "features.7": "nothing"}
-        | {"objective": "costs", "objective.false_approval_cost": 5, "reference.1": "Male"}
+        | {"directions.debt_ratio": "lower", "directions.housing": "order"}
+        | {
+            "directions.housing.rent": 1,
+            "directions.housing.own": 2,
+            "learner_options.monotone.income": 1,
+        }
+        | {"features.late_payments": "category", "features.purpose": "nothing"}
+        | {"objective": "costs", "objective.false_approval_cost": 5, "reference.sex": "Male"}
         | {"objective.false_denial_cost": 1},
         {"learner_options": TREES | {"monotone": {"income": 1}}, "exclude": ["purpose"]}
         | {"directions": {"debt_ratio": "lower", "housing": ["rent", "own"]}}
@@ -104,7 +110,7 @@ FITS = [
     ({"method": "reject_option", "tau": 0.6}, {"categorical": 1}, {"categorical": "all"}),
     (
         {"method": "two_naive_bayes"},
-        {"categorical": 1, "features.0": "category", "features.2": "nothing"},
+        {"categorical": 1, "features.applicant_id": "category", "features.income": "nothing"},
         {"categorical": "all", "exclude": ["income"]}
         | {
             "features": [
@@ -134,10 +140,10 @@ def test_a_fit_option_has_a_control_and_reaches_the_request(
 
 def test_numbers_that_are_ranked_in_the_form_become_a_category(server, api):
     dataset = api.upload(LOG)
-    typed = {"target": "team", "favorable.2.0": "favorable", "sensitive": "result", "name": "m"}
+    typed = {"target": "team", "favorable.team.a": "favorable", "sensitive": "result", "name": "m"}
     ages = [each["value"] for each in dataset["columns"][1]["values"]]
-    typed |= {"method": "baseline", "directions.1": "order"}
-    typed |= {f"directions.1.{at}": str(3 - at) for at in range(3)}
+    typed |= {"method": "baseline", "directions.age": "order"}
+    typed |= {f"directions.age.{age}": str(3 - at) for at, age in enumerate((30, 50, 999))}
     store = Store(Settings(data_dir=server.data_dir))
     request = FitForm(store, dataset["id"], Form(typed.items())).fit_request()
     assert (request.directions, request.categorical) == ({"age": ages[::-1]}, ["age"])
