@@ -42,7 +42,7 @@ OPTIONS = {
     "blind trees": {"method": "group_blind", **QUICK_TREES},
     "lottery": given("band", ties="lottery", id_column="id", selection_rate=0.45),
 }
-RELEASE = Path(__file__).parents[1] / "service" / "releases" / "0.1.0.tar.xz"
+RELEASE = Path(__file__).parents[1] / "system" / "releases" / "0.1.0.tar.xz"
 
 
 @cache

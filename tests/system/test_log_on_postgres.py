@@ -65,7 +65,8 @@ def test_outcomes_audit_monitor_replay_and_erasure(server, api, other):
     assert ok(other.get(f"{url}/replay"))["matches"]
 
     truths = applicants.select("applicant_id", outcome="approved").to_dicts()
-    assert ok(other.post(OUTCOMES, json={"outcomes": truths})) == {"decisions": 2_500}
+    attached = ok(other.post(OUTCOMES, json={"outcomes": truths}))
+    assert attached == {"decisions": 2_500, "new_groups": [], "replaced": 0}
     women = api.audit(model="loans", since=since)["tables"][0]["groups"]
     women = next(group for group in women if group["group"] == {"sex": "Female"})
     assert women["favorable"] == decided.filter(sex="Female")["favorable"].sum()
