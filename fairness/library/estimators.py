@@ -3,18 +3,20 @@
 As dataclasses, they get the constructor that scikit-learn asks for: one that only stores.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from fairness.core.values import Value
+from fairness.learners import LEARNERS
 from fairness.library.base import FairClassifier
 from fairness.library.measures import Reference
+from fairness.library.wrapped import Classifier
+from fairness.methods import METHODS
 
 # A column of X, by name or position.
 Column = str | int
-Objective = str | Mapping[str, float]
-Directions = Mapping[Column, str | Sequence[Value]]
+E = TypeVar("E", bound=FairClassifier)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -27,8 +29,38 @@ class _Common(FairClassifier):
     categorical: Column | Sequence[Column] | None = None
     seed: int = 0
 
+    if TYPE_CHECKING:
 
-@dataclass(repr=False, eq=False)
+        def __init__(self, learner: Any = ..., **parameters: Any) -> None: ...
+
+
+def _of_method(name: str) -> Callable[[type[E]], type[E]]:
+    """Give an estimator a parameter for each option of the method, unless it has its own."""
+    method = METHODS[name]
+    learners = [LEARNERS[each] for each in method.learners]
+    keywords: dict[str, Any] = dict.fromkeys(
+        option for learner in learners for option in method.applicable(learner, {})
+    )
+    if any(learner.model_fields for learner in learners):
+        keywords["learner_options"] = None
+    if method.takes(Classifier):
+        keywords["prefit"] = False
+    parameters = {option: field(default=each, kw_only=True) for option, each in keywords.items()}
+    if len(learners) > 1:
+        parameters["learner"] = method.learners[0]
+
+    def declare(estimator: type[E]) -> type[E]:
+        estimator._method = name
+        for option, default in parameters.items():
+            if not hasattr(estimator, option):
+                estimator.__annotations__[option] = Any
+                setattr(estimator, option, default)
+        return dataclass(estimator, repr=False, eq=False)
+
+    return declare
+
+
+@_of_method("thresholds")
 class ThresholdClassifier(_Common):
     """A score per applicant and a bias per group, so that groups are approved at equal rates.
 
@@ -56,26 +88,8 @@ class ThresholdClassifier(_Common):
         seed: Sets the folds and the lottery.
     """
 
-    _method: ClassVar[str] = "thresholds"
 
-    learner: Any = "logistic"
-    _: KW_ONLY
-    learner_options: Mapping[str, Any] | None = None
-    directions: Directions | None = None
-    prefit: bool = False
-    score_column: Column | None = None
-    independence: str | None = None
-    calibration: str | None = None
-    selection_rate: float | str | None = None
-    objective: Objective | None = None
-    constraint: str | None = None
-    tolerance: float | None = None
-    min_impact_ratio: float | None = None
-    ties: str | None = None
-    id_column: Column | None = None
-
-
-@dataclass(repr=False, eq=False)
+@_of_method("group_blind")
 class GroupBlindClassifier(_Common):
     """Equal rates from a rule that reads the group in `fit` only.
 
@@ -83,29 +97,16 @@ class GroupBlindClassifier(_Common):
     are otherwise those of `ThresholdClassifier`.
     """
 
-    _method: ClassVar[str] = "group_blind"
 
-    learner: str = "logistic"
-    _: KW_ONLY
-    learner_options: Mapping[str, Any] | None = None
-    directions: Directions | None = None
-    selection_rate: float | str | None = None
-    objective: Objective | None = None
-    tolerance: float | None = None
-    min_impact_ratio: float | None = None
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
+@_of_method("two_naive_bayes")
 class TwoNaiveBayesClassifier(_Common):
     """Calders and Verwer's naive Bayes for each of two groups, with priors moved to parity.
 
     The parameters are those of `ThresholdClassifier`.
     """
 
-    _method: ClassVar[str] = "two_naive_bayes"
 
-
-@dataclass(kw_only=True, repr=False, eq=False)
+@_of_method("prejudice_remover")
 class PrejudiceRemoverClassifier(_Common):
     """Logistic regression per group, penalized for what its output says about the group.
 
@@ -116,15 +117,10 @@ class PrejudiceRemoverClassifier(_Common):
     The other parameters are those of `ThresholdClassifier`.
     """
 
-    _method: ClassVar[str] = "prejudice_remover"
-
-    independence: str = "actual"
-    eta: float | None = None
-    learner_options: Mapping[str, Any] | None = None
-    directions: Directions | None = None
+    independence: str = field(default="actual", kw_only=True)
 
 
-@dataclass(repr=False, eq=False)
+@_of_method("reject_option")
 class RejectOptionClassifier(_Common):
     """Kamiran's rule for two groups: `reference` needs the probability `tau`, the other 1 - `tau`.
 
@@ -132,31 +128,12 @@ class RejectOptionClassifier(_Common):
     are otherwise those of `ThresholdClassifier`.
     """
 
-    _method: ClassVar[str] = "reject_option"
 
-    learner: Any = "logistic"
-    _: KW_ONLY
-    tau: float | None = None
-    learner_options: Mapping[str, Any] | None = None
-    directions: Directions | None = None
-    prefit: bool = False
-
-
-@dataclass(repr=False, eq=False)
+@_of_method("baseline")
 class BaselineClassifier(_Common):
     """The learner with no fairness constraint, to compare with. It needs no groups.
 
     The parameters are those of `ThresholdClassifier`.
     """
 
-    _method: ClassVar[str] = "baseline"
     _needs_groups: ClassVar[bool] = False
-
-    learner: Any = "logistic"
-    _: KW_ONLY
-    learner_options: Mapping[str, Any] | None = None
-    directions: Directions | None = None
-    prefit: bool = False
-    score_column: Column | None = None
-    selection_rate: float | str | None = None
-    objective: Objective | None = None

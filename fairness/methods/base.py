@@ -127,14 +127,14 @@ class WithinTolerance(Aimed):
         ge=0,
         le=1,
         title="Gap allowed",
-        description="Between any two groups' rates. 0.05 is five percentage points.",
+        description="The most that two groups' rates may differ. 0.05 is five percentage points.",
     )
     min_impact_ratio: StrictFloat | None = Field(
         default=None,
         gt=0,
         le=1,
         title="Lowest impact ratio allowed",
-        description="Between any two groups' rates, in place of a gap. Such as 0.9.",
+        description="One group's rate over another's, in place of a gap. Such as 0.9.",
     )
 
     @model_validator(mode="before")

@@ -56,7 +56,7 @@ class Thresholds(WithinTolerance):
     id_column: ColumnName | None = Field(
         default=None,
         title="Applicant id column",
-        description="A lottery is drawn from it.",
+        description="The applicant's id. A lottery is drawn from it.",
         json_schema_extra={"column": True},
     )
 

@@ -1,32 +1,25 @@
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, Strict, create_model, model_validator
-from pydantic.fields import FieldInfo
+from pydantic import Field, model_validator
 
 from fairness.audit.analyses import AuditSettings
 from fairness.audit.results import AuditResult, Headline, Severity
-from service.kit.schemas import Created, Moment, Request, VersionNumber, example
+from service.kit.derived import request_of
+from service.kit.schemas import Created, Moment, VersionNumber, example
 
 
-def _optional(option: FieldInfo) -> Any:
-    """Null asks for the default, and the audit itself refuses a number that is out of bounds."""
-    strict = any(isinstance(rule, Strict) for rule in option.metadata)
-    kind: Any = Annotated[option.annotation, Strict()] if strict else option.annotation
-    text = f"{option.description}" + f" Default {option.default}." * (option.default is not None)
-    return kind | None, Field(None, title=option.title, description=text)
-
-
-_FIELDS = {name: _optional(option) for name, option in AuditSettings.model_fields.items()}
-
-
-class AuditOptions(create_model("Options", __base__=Request, **_FIELDS)):  # type: ignore[misc]
+class AuditOptions(request_of("Options", [AuditSettings])):  # type: ignore[misc]
     """What to audit in a log. `fairness.audit_decisions` takes the same."""
 
     def arguments(self) -> dict[str, Any]:
         """The options that were given, as the library's keyword arguments."""
-        return {name: value for name, value in self if name in _FIELDS and value is not None}
+        return {
+            name: value
+            for name, value in self
+            if name in AuditSettings.model_fields and value is not None
+        }
 
 
 class AuditRequest(AuditOptions):

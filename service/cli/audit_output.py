@@ -9,7 +9,7 @@ from fairness.audit import wording as say
 from service.audits.reports import record
 from service.audits.reports.grids import Grid, grids, overview
 from service.audits.schemas import Audit
-from service.cli.common import printable, terminal
+from service.cli.common import as_flags, printable, terminal
 
 # Left to the reports and to --json, so that a table fits a terminal.
 _LEFT_OUT = {"z", "p_value", "true_positives", "false_positives"}
@@ -26,7 +26,7 @@ def print_audit(audit: Audit) -> None:
             _print_grid(f"{title} by {say.columns(table.sensitive)}", grid)
     terminal.print("\nFindings", style="bold")
     for finding in audit.findings:
-        _print_entry(record.SEVERITIES[finding.severity], finding.message, 8)
+        _print_entry(record.SEVERITIES[finding.severity], as_flags(finding.message), 8)
     if not audit.findings:
         terminal.print(record.NO_FINDINGS)
 

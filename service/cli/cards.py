@@ -5,7 +5,7 @@ from typing import Any
 from rich.table import Table
 
 from fairness.data.groups import describe
-from service.cli.common import printable, terminal
+from service.cli.common import as_flags, printable, terminal
 
 
 def figure(figures: dict[str, Any] | None, name: str) -> str:
@@ -54,7 +54,7 @@ def print_card(card: dict[str, Any]) -> None:
     for column in card["left_out"]:
         terminal.print(printable(f"Left out: {column['column']}. {column['reason']}"))
     for warning in (*card.get("later_warnings", ()), *card["warnings"]):
-        terminal.print(printable(f"Warning: {warning['message']}"))
+        terminal.print(printable(f"Warning: {as_flags(warning['message'])}"))
 
 
 def print_cards(cards: list[dict[str, Any]]) -> None:

@@ -22,6 +22,8 @@ Url = Annotated[str, typer.Option(envvar="EVENHAND_URL", help="The service's add
 Key = Annotated[
     str | None, typer.Option(envvar="EVENHAND_API_KEY", help="An API key, if it needs one.")
 ]
+File = Annotated[Path | None, typer.Argument(exists=True, dir_okay=False)]
+DatasetId = Annotated[str | None, typer.Option(help="In place of a file.")]
 
 
 def model_path(name: str, version: int | None = None) -> str:
@@ -75,6 +77,10 @@ class Client:
             with suppress(InputError):  # only an admin may delete
                 self.call("DELETE", f"/v1/datasets/{dataset['id']}")
             raise
+
+    def columns(self, dataset_id: str) -> list[str]:
+        dataset = self.call("GET", f"/v1/datasets/{percent_encode(dataset_id, safe='')}")
+        return [column["name"] for column in dataset["columns"]]
 
     def download(self, path: str, destination: IO[bytes], **params: str) -> None:
         with self._answer("GET", path, params=params) as response:

@@ -1,7 +1,9 @@
 """What the commands share: exit statuses, output, and opening the data directory."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from rich.console import Console
 
-from fairness.core.errors import InputError, quote
+from fairness.core.errors import InputError
 from service.kit.errors import UnavailableError
 from service.kit.settings import Settings
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from service.storage.store import Store
 
 FAILED, BAD_INPUT, UNAVAILABLE = 1, 2, 3
+# The fields that the running command has flags for.
+FLAGS: ContextVar[Collection[str]] = ContextVar("flags", default=())
 
 DataDir = Annotated[
     Path | None, typer.Option(help="Where everything is kept.", show_default="evenhand-data")
@@ -33,23 +37,23 @@ def printable(text: object) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
 
 
+def flag(field: str) -> str:
+    return f"--{field.replace('_', '-')}"
+
+
+def as_flags(message: str) -> str:
+    """Name a field, such as `learner_options.trees`, by the running command's flag for it."""
+    return re.sub(
+        r"`(?:\w+\.)?(\w+)`", lambda at: flag(at[1]) if at[1] in FLAGS.get() else at[0], message
+    )
+
+
 def complain(message: str) -> None:
-    typer.echo(f"evenhand: {printable(message)}", err=True)
+    typer.echo(f"evenhand: {printable(as_flags(message))}", err=True)
 
 
 def print_json(value: object) -> None:
     typer.echo(to_json(value, indent=2))
-
-
-def split_pairs(pairs: Iterable[str] | None, option: str) -> dict[str, str]:
-    """Read an option's `COLUMN=VALUE` arguments."""
-    parts = [pair.partition("=") for pair in pairs or ()]
-    for column, equals, _ in parts:
-        if not equals:
-            raise InputError(
-                "invalid_request", f"{option} takes COLUMN=VALUE, not {quote(column)}."
-            )
-    return {column: value for column, _, value in parts}
 
 
 def load_settings(**options: object) -> Settings:

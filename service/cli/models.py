@@ -1,14 +1,14 @@
 """`evenhand models`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from service.cli import read_options
 from service.cli.cards import print_card, print_cards
-from service.cli.client import DEFAULT_URL, Client, Key, Url, model_path
+from service.cli.client import DEFAULT_URL, Client, DatasetId, File, Key, Url, model_path
 from service.cli.common import AsJson, print_json
+from service.cli.flags import Flags, Given, Reading, derived
+from service.models.schemas import RecalibrationRequest
 
 app = typer.Typer(help="List, show, recalibrate, promote and delete a running service's models.")
 
@@ -53,28 +53,20 @@ def show(
 
 
 @app.command()
+@derived
 def recalibrate(
-    command: typer.Context,
     name: str,
-    file: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False)] = None,
-    dataset_id: Annotated[str | None, typer.Option(help="In place of a file.")] = None,
-    version: Version = None,
-    selection_rate: Annotated[float | None, typer.Option(help="The share to approve.")] = None,
-    promote: Annotated[bool, typer.Option("--promote", help="Go live when ready.")] = False,
-    encoding: read_options.Encoding = None,
-    delimiter: read_options.Delimiter = None,
-    header_row: read_options.HeaderRow = None,
-    sheet: read_options.Sheet = None,
-    decimal: read_options.DecimalMark = None,
-    date_order: read_options.DateOrder = None,
+    request: Annotated[Given, Flags(RecalibrationRequest, without=["dataset_id"])],
+    reading: Reading,
+    file: File = None,
+    dataset_id: DatasetId = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Reset a model's cuts on the recent applicants in FILE, and print the new version's card."""
-    request = {"version": version, "selection_rate": selection_rate, "promote": promote}
     client, path = Client(url, key), f"{model_path(name)}/recalibrations"
-    with client.dataset(file, dataset_id, read_options.read_options_of(command)) as dataset:
+    with client.dataset(file, dataset_id, reading) as dataset:
         job = client.call("POST", path, request | {"dataset_id": dataset})
     card = client.call("GET", client.follow(job)["result_url"])
     (print_json if as_json else print_card)(card)

@@ -8,32 +8,23 @@ from typing import IO, Annotated, Any
 
 import typer
 
-from service.cli import read_options
-from service.cli.client import DEFAULT_URL, Client, Key, Url, model_path
+from service.batches.schemas import BatchRequest
+from service.cli.client import DEFAULT_URL, Client, DatasetId, File, Key, Url, model_path
 from service.cli.common import FAILED, AsJson, complain
+from service.cli.flags import Flags, Given, Reading, derived
 
 
+@derived
 def predict(
-    command: typer.Context,
     name: Annotated[str, typer.Argument(help="The model's name.")],
-    file: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False)] = None,
-    dataset_id: Annotated[str | None, typer.Option(help="In place of a file.")] = None,
+    request: Annotated[Given, Flags(BatchRequest, without=["dataset_id"])],
+    reading: Reading,
+    file: File = None,
+    dataset_id: DatasetId = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", dir_okay=False, help="A .csv, .parquet or .json file."),
     ] = None,
-    version: Annotated[int | None, typer.Option(show_default="the live one")] = None,
-    id_column: Annotated[str | None, typer.Option(help="The applicant's id, for the log.")] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Add the worst reasons.")] = False,
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Do not decide a row that would get a warning.")
-    ] = False,
-    encoding: read_options.Encoding = None,
-    delimiter: read_options.Delimiter = None,
-    header_row: read_options.HeaderRow = None,
-    sheet: read_options.Sheet = None,
-    decimal: read_options.DecimalMark = None,
-    date_order: read_options.DateOrder = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     as_json: AsJson = False,
@@ -47,9 +38,7 @@ def predict(
 
     file_format = _output_format(output, as_json=as_json)
     client = Client(url, key)
-    request = {"version": version, "id_column": id_column, "explain": explain}
-    request |= {"strict": True} if strict else {}  # an older service refuses the field
-    with client.dataset(file, dataset_id, read_options.read_options_of(command)) as dataset:
+    with client.dataset(file, dataset_id, reading) as dataset:
         body = request | {"dataset_id": dataset}
         job = client.call("POST", f"{model_path(name)}/batches", body)
     job = client.follow(job)

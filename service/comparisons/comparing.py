@@ -5,9 +5,7 @@ from typing import Any
 from sqlalchemy import select
 
 from fairness.core.errors import InputError
-from fairness.learners import LEARNERS
 from fairness.methods import METHODS
-from fairness.methods.options import resolve_options
 from fairness.workflows.comparison import Fit, compare_fits
 from service.comparisons.schemas import Candidate, Comparison, ComparisonRequest, ComparisonResult
 from service.datasets.catalog import open_dataset
@@ -92,11 +90,11 @@ def _candidates(request: ComparisonRequest, settings: Settings) -> list[FitOptio
     aware: list[Method] = ["thresholds"] if settings.allow_group_aware else []
     candidates = []
     for method in request.methods or ("baseline", *aware, "group_blind"):
-        learner = request.learner if len(METHODS[method].learners or LEARNERS) > 1 else None
+        learner = request.learner if len(METHODS[method].learners) > 1 else None
         variants: list[dict[str, Any]] = [{}]
-        if method == "reject_option":
+        if "tau" in METHODS[method].model_fields:
             variants = [{"tau": tau} for tau in as_list(request.tau) or _TAUS]
-        elif "tolerance" in resolve_options({"method": method, "learner": learner}).applicable:
+        elif "tolerance" in METHODS[method].model_fields:
             variants = [{"tolerance": gap} for gap in request.tolerances or _TOLERANCES]
         candidates += [FitOptions(method=method, learner=learner, **each) for each in variants]
     for field, option in (("tolerances", "tolerance"), ("tau", "tau"), ("learner", "learner")):

@@ -1,12 +1,16 @@
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StrictFloat, model_validator
 
+from fairness.methods import METHODS
 from fairness.workflows import comparison
 from service.datasets.schemas import DatasetReference
 from service.kit.schemas import Created, example
-from service.models.schemas import Directions, FitOptions, Learner, Method, TrainingData
+from service.models.schemas import FitOptions, Learner, Method, TrainingData
+
+_SelectionRate = FitOptions.model_fields["selection_rate"].annotation
+_Directions = FitOptions.model_fields["directions"].annotation
 
 
 class ComparisonRequest(TrainingData):
@@ -19,7 +23,7 @@ class ComparisonRequest(TrainingData):
         tolerances=[0, 0.05],
     )
 
-    methods: Annotated[list[Method], Field(min_length=1, max_length=6)] | None = Field(
+    methods: Annotated[list[Method], Field(min_length=1, max_length=len(METHODS))] | None = Field(
         default=None, description="Default: `baseline`, `thresholds` and `group_blind`."
     )
     tolerances: Annotated[list[StrictFloat], Field(min_length=1, max_length=12)] | None = Field(
@@ -35,10 +39,10 @@ class ComparisonRequest(TrainingData):
     candidates: Annotated[list[FitOptions], Field(min_length=1, max_length=30)] | None = Field(
         default=None, description="In place of the four above: each candidate's fit options."
     )
-    selection_rate: StrictFloat | Literal["observed"] | None = Field(
+    selection_rate: _SelectionRate = Field(  # type: ignore[valid-type]
         default=None, description="For every candidate that has none of its own."
     )
-    directions: Directions | None = Field(
+    directions: _Directions = Field(  # type: ignore[valid-type]
         default=None, description="For every candidate that learns, and has none of its own."
     )
 

@@ -6,13 +6,14 @@ from fairness.core.errors import InputError, quote
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
 from fairness.methods.options import resolve_options
+from fairness.rules import Costs
 from service.comparisons.schemas import ComparisonRequest
 from service.console.columns import Columns
 from service.console.forms import Form, control_at, given
 from service.console.vocabulary import OPTIONS, Choice
 from service.datasets.catalog import open_dataset
 from service.kit.validation import validated
-from service.models.schemas import Costs, FitRequest
+from service.models.schemas import FitRequest
 from service.storage.store import Store
 from service.tables import Column
 
@@ -139,9 +140,9 @@ class FitForm:
     def _objective(self) -> object:
         if (objective := self._form.text("objective")) != "costs":
             return objective
-        for cost in Costs.model_fields:
+        for cost in Costs.__annotations__:
             self._form.required(f"objective.{cost}", "a cost for each kind of error")
-        return {cost: self._form.number(f"objective.{cost}") for cost in Costs.model_fields}
+        return {cost: self._form.number(f"objective.{cost}") for cost in Costs.__annotations__}
 
     def can_order(self, column: Column) -> bool:
         """Whether the form can offer a place for each of the column's values."""

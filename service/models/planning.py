@@ -13,7 +13,7 @@ from fairness.methods.options import Options, resolve_options
 from service.kit.schemas import as_list
 from service.kit.settings import Settings
 from service.models.policy import check_allowed
-from service.models.schemas import FitOptions, LeftOut, TrainingData
+from service.models.schemas import FitOptions, LearnerOptions, LeftOut, TrainingData
 from service.tables import Kind, Table
 
 FEATURE_FIELDS = ("features", "exclude", "categorical")
@@ -89,18 +89,22 @@ def plan_fit(table: Table, data: TrainingData, chosen: FitOptions, settings: Set
 
 def _resolve(table: Table, chosen: FitOptions) -> Options:
     given = chosen.model_dump(include=set(FitOptions.model_fields), exclude_none=True)
-    for field in ("score_column", "id_column"):
-        if field in given:
-            given[field] = table.column(given[field], field=field).name
-    if monotone := given.get("learner_options", {}).get("monotone"):
-        given["learner_options"]["monotone"] = _by_column(table, monotone, "learner_options")
-    if directions := given.get("directions"):
-        given["directions"] = _by_column(table, directions, "directions")
+    tuning = given.get("learner_options", {})
+    for values, request in ((given, FitOptions), (tuning, LearnerOptions)):
+        for name, value in values.items():
+            extra = request.model_fields[name].json_schema_extra
+            if isinstance(extra, dict) and extra.get("column"):
+                field = name if values is given else "learner_options"
+                values[name] = _as_spelled(table, value, field)
     return resolve_options(given)
 
 
-def _by_column(table: Table, ways: dict[str, Any], field: str) -> dict[str, Any]:
-    return by_column(ways, lambda name: table.column(name, field=field).name, field)
+def _as_spelled(table: Table, columns: str | list[str] | dict[str, Any], field: str) -> Any:
+    if isinstance(columns, dict):
+        return by_column(columns, lambda name: table.column(name, field=field).name, field)
+    if isinstance(columns, list):
+        return _names(table, columns, field)
+    return table.column(columns, field=field).name
 
 
 def _names(table: Table, given: list[str] | None, field: str) -> list[str]:

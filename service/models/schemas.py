@@ -1,88 +1,68 @@
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt
+from pydantic import Field, StrictBool, StrictFloat
 
 from fairness.card import Card, Notice
+from fairness.learners import LEARNERS
+from fairness.methods import METHODS
 from service.datasets.schemas import Dataset, DatasetReference
+from service.kit.derived import request_of
 from service.kit.schemas import Label, Request, VersionNumber, example
 
 ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
-Method = Literal[
-    "thresholds", "two_naive_bayes", "prejudice_remover", "reject_option", "group_blind", "baseline"
-]
-Learner = Literal["logistic", "naive_bayes", "svm", "boosting", "score"]
-Ties = Literal["together", "lottery"]
-Directions = dict[str, Literal["higher", "lower"] | list[Label]]
+if TYPE_CHECKING:
+    Method = str
+    Learner = str
+    LearnerOptions = Request
+else:
+    Method, Learner = Literal[*METHODS], Literal[*LEARNERS]
+    LearnerOptions = request_of("LearnerOptions", LEARNERS.values())
+_Promote = Annotated[StrictBool, Field(description="Go live as soon as it is ready.")]
+_COLUMNS: dict[str, Any] = {"column": True}
 
 
-class LearnerOptions(Request):
-    l2: StrictFloat | None = None
-    trees: StrictInt | None = None
-    leaves: StrictInt | None = None
-    learning_rate: StrictFloat | None = None
-    min_leaf_rows: StrictInt | None = None
-    monotone: dict[str, StrictInt] | None = Field(
-        default=None, description="Per column, 1 if more may only help and -1 if only harm."
+class _Choices(Request):
+    method: Method | None = Field(default=None, description="Default thresholds.")
+    learner: Learner | None = Field(
+        default=None, description="How applicants are scored. Default: the method's first."
     )
-
-
-class Costs(Request):
-    false_approval_cost: StrictFloat
-    false_denial_cost: StrictFloat
-
-
-class FitOptions(Request):
-    """How to fit. `fairness.methods.options` has the defaults, and what suits each method."""
-
-    method: Method | None = Field(default=None, description="Default `thresholds`.")
-    learner: Learner | None = Field(default=None, description="Default `logistic`.")
     learner_options: LearnerOptions | None = None
-    score_column: str | None = Field(default=None, description="For the `score` learner.")
-    independence: Literal["actual", "model_based"] | None = None
-    selection_rate: StrictFloat | Literal["observed"] | None = Field(
-        default=None, description="The share to approve. Absent: the best for the objective."
-    )
-    objective: Literal["accuracy", "balanced_accuracy", "likelihood"] | Costs | None = None
-    calibration: Literal["cross_fitted", "training"] | None = None
-    constraint: Literal["demographic_parity", "equal_opportunity"] | None = None
-    tolerance: StrictFloat | None = Field(
-        default=None, description="The gap allowed between any two groups' rates."
-    )
-    min_impact_ratio: StrictFloat | None = Field(
-        default=None, description="The lowest ratio allowed between two groups' rates."
-    )
-    ties: Ties | None = None
-    id_column: str | None = Field(default=None, description="The applicant's id, for a lottery.")
-    eta: StrictFloat | None = Field(default=None, description="The prejudice remover's weight.")
-    tau: StrictFloat | None = Field(default=None, description="The reject-option threshold.")
-    directions: Directions | None = Field(
-        default=None,
-        description="What must never count against an applicant. Per column, the better end of a "
-        "number, or its categories from worst to best.",
-    )
-    seed: StrictInt | None = None
+
+
+class FitOptions(request_of("MethodOptions", METHODS.values()), _Choices):  # type: ignore[misc]
+    """How to fit. An option that the method and learner do not take is refused."""
 
 
 class TrainingData(Request):
     """What to learn from."""
 
     dataset_id: str
-    target: str = Field(description="The column of outcomes to learn.")
-    favorable: Label | list[Label]
-    unfavorable: Label | list[Label] | None = None
+    target: str = Field(description="The column of outcomes to learn.", json_schema_extra=_COLUMNS)
+    favorable: Label | list[Label] = Field(description="The outcomes that an applicant hopes for.")
+    unfavorable: Label | list[Label] | None = Field(
+        default=None, description="Needed with 3 values or more."
+    )
     ignore: Label | list[Label] | None = Field(default=None, description="Outcomes to leave out.")
-    sensitive: str | Annotated[list[str], Field(min_length=1)]
+    sensitive: str | Annotated[list[str], Field(min_length=1)] = Field(
+        description="The columns that hold each row's group.", json_schema_extra=_COLUMNS
+    )
     reference: dict[str, Label] | None = Field(
         default=None, description="The group that gaps are measured from."
     )
     features: Annotated[list[str], Field(min_length=1)] | None = Field(
-        default=None, description="Default: every other column but ids, free text and dates."
+        default=None,
+        description="Default: every other column but ids, free text and dates.",
+        json_schema_extra=_COLUMNS,
     )
-    exclude: list[str] | None = None
+    exclude: list[str] | None = Field(
+        default=None, description="Columns not to learn from.", json_schema_extra=_COLUMNS
+    )
     categorical: list[str] | Literal["all"] | None = Field(
-        default=None, description="Columns of numbers that are codes."
+        default=None,
+        description="Columns of numbers that are codes, or the word all.",
+        json_schema_extra=_COLUMNS,
     )
 
 
@@ -91,8 +71,8 @@ class FitRequest(FitOptions, TrainingData):
         name="loans", dataset_id="…", target="approved", favorable="yes", sensitive="sex"
     )
 
-    name: ModelName
-    promote: StrictBool = Field(default=False, description="Go live as soon as it is ready.")
+    name: ModelName = Field(description="The model's name. One in use gets a new version.")
+    promote: _Promote = False
 
 
 class RecalibrationRequest(Request):
@@ -103,7 +83,7 @@ class RecalibrationRequest(Request):
     selection_rate: StrictFloat | None = Field(
         default=None, description="The share to approve. Default: that version's own."
     )
-    promote: StrictBool = False
+    promote: _Promote = False
 
 
 class LiveRequest(Request):

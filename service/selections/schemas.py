@@ -1,11 +1,11 @@
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
+from fairness.methods.base import Ties
 from fairness.model import Notice
 from fairness.workflows.seats import Programme
 from service.audits.schemas import Audit
 from service.datasets.schemas import DatasetReference
 from service.kit.schemas import Created, Request, VersionNumber, example
-from service.models.schemas import Ties
 
 
 class SelectionRequest(Request):

@@ -117,9 +117,9 @@ def test_typed_options_become_the_requests_shapes(audit):
     [
         (["--strata", "dept"], "no column 'dept'"),
         (["--reference", "White"], "--reference"),
-        (["--bins", "race=old"], "`bins`"),
-        (["--period", "year"], "`period`"),
-        (["--decimal", "x"], "`decimal`"),
+        (["--bins", "race=old"], "--bins"),
+        (["--period", "year"], "--period"),
+        (["--decimal", "x"], "--decimal"),
         (["--report", "a.pdf"], ".html or .xlsx"),
         (["--report", "absent/a.xlsx"], "absent/a.xlsx"),
     ],
@@ -135,7 +135,7 @@ def test_banded_numbers_among_words_are_read_as_the_file_writes_them(audit, refu
     log = "income;outcome\n" + "40.000;yes\n30.000;no\n" * 5 + "refused;no\n" * refusals
     arguments = [*USUAL[:4], "--sensitive", "income", "--bins", "income=35000", "--json"]
     status, _, errors = audit(log, *arguments, "--unknown", "refused")
-    assert (status, "`decimal`" in errors) == (2, True)
+    assert (status, "--decimal" in errors) == (2, True)
     _, output, _ = audit(log, *arguments, "--unknown", "refused", "--decimal", ",")
     [table] = json.loads(output)["tables"]
     assert ([g["rows"] for g in table["groups"]], table["unknown"]) == ([5, 5], refusals)

@@ -45,6 +45,26 @@ def test_fit_promote_list_and_delete(evenhand, api, name, file):
     assert evenhand("models", "show", name).returncode == 2
 
 
+def test_columns_take_commas_unless_a_name_holds_one(evenhand, name, loans, tmp_path):
+    renamed = {"income": "income, net", "debt_ratio": "debt, all"}
+    loans.head(300).rename(renamed).write_csv(tmp_path / "in.csv")
+    features = ("--features", "Income, net", "--features", 'housing,"debt, all", late_payments')
+    options = ("--categorical", "housing,late_payments", "--selection-rate", "0.3", "--json")
+    done = evenhand("fit", tmp_path / "in.csv", "--name", name, *FIT, *features, *options)
+    spec = json.loads(done.stdout)["spec"]
+    assert spec["features"] == ["income, net", "housing", "debt, all", "late_payments"]
+    assert (spec["categorical"], spec["selection_rate"]) == (["housing", "late_payments"], 0.3)
+
+
+def test_a_recalibration_takes_its_requests_flags(evenhand, name, file):
+    evenhand("fit", file, "--name", name, *FIT, "--categorical", "late_payments")
+    done = evenhand("models", "recalibrate", name, file, "--selection-rate", 1)
+    assert (done.returncode, "--selection-rate must be" in done.stderr) == (2, True)
+    flags = ("--selection-rate", 0.25, "--version", 1, "--promote", "--decimal", ",", "--json")
+    card = json.loads(evenhand("models", "recalibrate", name, file, *flags).stdout)
+    assert (card["version"], card["live"], card["spec"]["selection_rate"]) == (2, True, 0.25)
+
+
 def test_predict_prints_what_the_api_decides(evenhand, api, loans, loans_model, file):
     done = evenhand("predict", "loans", file, "--json")
     assert done.returncode == 0, done.stderr
@@ -82,10 +102,24 @@ def test_predict_says_where_the_decisions_are_if_it_cannot_write_them(
     assert api.get(done.stderr.split()[-1].rstrip(".")).is_success
 
 
-def test_an_option_that_is_not_a_number_is_refused_by_name(evenhand, name, loans_request):
+@pytest.mark.parametrize(
+    ("flags", "says"),
+    [
+        ("--tolerance nan", "--tolerance"),
+        ("--tolerance 0.1 --min-impact-ratio 0.8", "Give --tolerance or --min-impact-ratio"),
+        ("--trees 5", "--trees does not apply to the learner 'logistic'. Remove it. It takes --l2"),
+        ("--learner boosting --leaves 1", "--leaves must be a whole number of at least 2"),
+        ("--method reject_option", "--tau is required"),
+        ("--objective accuracy --false-denial-cost 1", "--objective or --false-denial-cost"),
+        ("--false-approval-cost 0 --false-denial-cost 1", "--false-approval-cost must be"),
+        ("--directions income", "--directions takes COLUMN=VALUE"),
+    ],
+)
+def test_a_bad_option_is_refused_by_its_flag(evenhand, name, loans_request, flags, says):
     dataset = ("--dataset-id", loans_request["dataset_id"])
-    done = evenhand("fit", *dataset, "--name", name, *FIT, "--tolerance", "nan")
-    assert (done.returncode, "`tolerance`" in done.stderr) == (2, True)
+    done = evenhand("fit", *dataset, "--name", name, *FIT, *flags.split())
+    assert done.returncode == 2
+    assert says in done.stderr
 
 
 def test_an_address_that_answers_with_a_page_exits_with_3(server):
