@@ -15,9 +15,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import Measurement
 from fairness.card import fit_with_card
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task
 from fairness.methods.options import resolve_options
 from fairness.model import Model
+from fairness.model.task import Task
+from fairness.serving.deciding import decide_records
 
 DRAWS = 1000
 # The rows of the smaller group, and of the larger one.
@@ -59,5 +60,5 @@ def _true_rate(model: Model, group: str) -> float:
     """The margin is normal too. Its mean and slopes are read off three decisions."""
     points = MEANS[group] + np.array([[0, 0], [1, 0], [0, 1]])
     records = [{"group": group, "x0": first, "x1": second} for first, second in points.tolist()]
-    mean, *stepped = (each.score + each.bias for each in model.decide_records(records))
+    mean, *stepped = (each.score + each.bias for each in decide_records(model, records))
     return float(ndtr(mean / np.hypot(*np.subtract(stepped, mean))))

@@ -15,9 +15,10 @@ import polars as pl
 from benchmarks.harness import Measurement
 from fairness.card import fit_with_card
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task
 from fairness.methods.options import resolve_options
 from fairness.model import Model
+from fairness.model.task import Task
+from fairness.serving.frames import decide_frame
 from fairness.workflows.monitoring import FALSE_ALERT_RATE, Expectation
 from service.demo.population import loan_applications
 
@@ -78,7 +79,7 @@ def fits(scenario: Scenario, count: int) -> Iterator[tuple[Model, Expectation]]:
 
 def shares(model: Model, applicants: pl.DataFrame) -> np.ndarray:
     """The share of applicants by group, score bin and decision."""
-    decided = model.decide_frame(applicants).select("group", "score_bin", "favorable")
+    decided = decide_frame(model, applicants).select("group", "score_bin", "favorable")
     counts = np.zeros((len(model.groups), model.bin_shares.shape[1], 2))
     np.add.at(counts, tuple(decided.cast(pl.Int64).to_numpy().T), 1)
     return counts / counts.sum()

@@ -13,7 +13,8 @@ from benchmarks.harness import Measurement, reference_data, run_peer, timed
 from benchmarks.populations import Population, men_less_women
 from fairness import GroupBlindClassifier
 from fairness.learners.boosting import Boosting
-from fairness.workflows.recalibration import recalibrate
+from fairness.serving.frames import decide_frame
+from fairness.workflows.recalibration import options_of, recalibrate
 
 FOLDS = 5
 
@@ -106,7 +107,7 @@ def _group_blind(adult: Population) -> list[Measurement]:
 def _many_groups(name: str, population: Population, **options: float) -> Measurement:
     unseen = population.parts(3) == 0
     model = population.fit(~unseen, **options)
-    decided = model.decide_frame(population.frame.filter(unseen))
+    decided = decide_frame(model, population.frame.filter(unseen))
     common = decided["favorable"].mean()
     groups = decided.group_by("group").agg(pl.mean("favorable"), pl.len())
     # A group's cut was set on twice as many rows as it is tried on, and errs too.
@@ -128,7 +129,9 @@ def _recalibration(adult: Population) -> Measurement:
         2
     ).otherwise(1)
     later = replace(adult, frame=adult.frame.with_columns(halved))
-    renewed, _ = recalibrate(model, later.frame.filter(part_of == 1).drop("income"), model.options)
+    renewed, _ = recalibrate(
+        model, later.frame.filter(part_of == 1).drop("income"), options_of(model)
+    )
     last = part_of == 2
     before, after = (men_less_women(later, last, later.decide(m, last)) for m in (model, renewed))
     rate, sizes = renewed.selection_rate, later.frame.filter(last)["sex"].value_counts()["count"]

@@ -9,9 +9,10 @@ import polars as pl
 from benchmarks.harness import reference_data
 from fairness.core.values import Value
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task
 from fairness.methods.options import resolve_options
 from fairness.model import Model
+from fairness.model.task import Task
+from fairness.serving.frames import decide_frame
 from fairness.workflows.fitting import fit_model
 
 
@@ -45,7 +46,7 @@ class Population:
         return fit_model(self.frame.filter(rows), self.task, resolve_options(options))
 
     def decide(self, model: Model, rows: np.ndarray) -> np.ndarray:
-        return model.decide_frame(self.frame.filter(rows))["favorable"].to_numpy()
+        return decide_frame(model, self.frame.filter(rows))["favorable"].to_numpy()
 
 
 def men_less_women(adult: Population, rows: np.ndarray, decisions: np.ndarray) -> float:

@@ -10,12 +10,12 @@ from benchmarks.harness import Measurement, reference_data, run_peer, timed
 from benchmarks.reproduce.census import Census
 from fairness import PrejudiceRemoverClassifier, cvs
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task, prepare
 from fairness.learners.design import Design
 from fairness.methods.options import resolve_options
 from fairness.methods.prejudice_remover import DEFAULT_ETA
 from fairness.methods.prejudice_remover.descent import fit_actual, fit_plain
 from fairness.methods.prejudice_remover.objective import Objective, shifted
+from fairness.model.task import Task, prepare
 
 
 def run() -> list[Measurement]:

@@ -23,11 +23,11 @@ from fairness.audit.results import (
     figure,
     interval,
 )
-from fairness.audit.significance import comparisons, exact_p_value, holm, pooled_z
 from fairness.audit.strata import stratify
 from fairness.audit.wording import significance_level
 from fairness.core.arrays import Bools
 from fairness.core.errors import InputError, quote
+from fairness.core.significance import comparisons, exact_p_value, holm, pooled_z
 from fairness.data.categories import MISSING
 from fairness.data.groups import Groups, default_reference, describe, form_groups
 from fairness.data.outcomes import FAVORABLE, UNFAVORABLE

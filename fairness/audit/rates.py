@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairness.audit import intervals
 from fairness.audit.results import GroupRate, RateTable, interval
-from fairness.audit.significance import comparisons
 from fairness.core.arrays import Bools
 from fairness.core.metrics import nmi_from_counts
+from fairness.core.significance import comparisons
 from fairness.data.groups import Group, default_reference
 
 Counts = NDArray[np.number]

@@ -15,10 +15,10 @@ from fairness.card.results import Card, Figures, GroupCard, HeldOutFigures, Prox
 from fairness.card.reversals import directions_against_outcomes, reversed_features
 from fairness.card.rule_warnings import rule_warnings, single_label_groups
 from fairness.data.sample import FOLDS
-from fairness.data.task import Prepared, Task, prepare
 from fairness.learners.training import Trainer
 from fairness.methods.options import Options
 from fairness.model import Model
+from fairness.model.task import Prepared, Task, prepare
 from fairness.serving.results import Notice
 
 __all__ = [

@@ -8,9 +8,9 @@ from fairness.card.results import Proxy
 from fairness.core.errors import listing, quote
 from fairness.data.encoding import RARE_CODE, Column, Feature
 from fairness.data.sample import Sample
-from fairness.data.task import Merged
 from fairness.learners.score import direction
 from fairness.methods.options import Options
+from fairness.model.task import Merged
 from fairness.serving.results import Notice
 
 LEAK_STRENGTH = 0.8

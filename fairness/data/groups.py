@@ -8,9 +8,9 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from fairness.audit.significance import exact_p_value, holm
 from fairness.core.arrays import Bools
 from fairness.core.errors import InputError, listing, quote
+from fairness.core.significance import exact_p_value, holm
 from fairness.core.values import MISSING_NUMBERS, find_column, identity
 from fairness.data.categories import MISSING, Categories
 

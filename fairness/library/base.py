@@ -20,6 +20,7 @@ from fairness.library.measures import warn_left_out
 from fairness.library.memory import Memory
 from fairness.library.problem import Problem, Settings, is_prefit
 from fairness.library.wrapped import Classifier, ClassifierScorer, Source
+from fairness.methods.options import Options
 from fairness.model import Model
 from fairness.rules.search import TRIVIAL_SHARE
 from fairness.serving.frames import decide_rows, read_frame
@@ -157,8 +158,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = self._layout.frame(given, groups=True, ids=model.id_column is not None)
         if y is not None:
             frame[self._layout.target] = self._classes.read(y, rows=given.rows)
-        options = at_rate(model.options, selection_rate)
+        options = at_rate(self._options, selection_rate)
         renewed = copy.copy(self)
+        renewed._options = options
         recent = pl.DataFrame(frame)
         # An estimator that an earlier release pickled has no memory.
         overlap = getattr(self, "_memory", Memory()).overlap(model, given, recent)
@@ -179,7 +181,12 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = len(self._layout.x_names) or given.X.shape[1]
         if all(isinstance(name, str) for name in getattr(given.X, "columns", [None])):
             self.feature_names_in_ = np.array(given.X.columns, dtype=object)
-        self._memory = Memory.of(model, given, problem.frame)
+        self._options = _at_rest(problem.options)
+        self._memory = (
+            Memory.of(model, given, problem.frame)
+            if problem.options.method.recalibrates
+            else Memory()
+        )
         self._keep(model, card)
 
     def _keep(self, model: Model, card: Card | None) -> None:
@@ -191,7 +198,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.reference_ = self.groups_[model.reference] if self.groups_ else None
         self.biases_ = model.rule.cuts.biases.copy()
         self.selection_rate_ = model.selection_rate
-        self.spec_ = model.options.as_spec()
+        self.spec_ = dict(model.spec)
 
     def _model_for(self, given: Arguments) -> Model:
         check_is_fitted(self)
@@ -230,14 +237,20 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
+def _at_rest(options: Options) -> Options:
+    """Without the rows that a wrapped classifier was reading."""
+    learner = options.learner
+    return (
+        replace(options, learner=learner.at_rest()) if isinstance(learner, Classifier) else options
+    )
+
+
 def _reading(model: Model, source: Source | None) -> Model:
     """`model`, with a wrapped classifier turned to other rows, or to none."""
-    scorer, learner = model.scorer, model.options.learner
+    scorer = model.scorer
     if not isinstance(scorer, ClassifierScorer):
         return model
-    assert isinstance(learner, Classifier)
     rule = replace(model.rule, scorer=replace(scorer, source=source))
-    options = replace(model.options, learner=learner.at_rest())
     # Its one feature holds the keys of rows, which have no usual range.
     features = tuple(replace(feature, spans=None) for feature in model.features)
-    return replace(model, rule=rule, options=options, features=features)
+    return replace(model, rule=rule, features=features)

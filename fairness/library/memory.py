@@ -27,8 +27,7 @@ class Memory:
 
     @classmethod
     def of(cls, model: Model, given: Arguments, frame: pl.DataFrame) -> Self:
-        needed = model.options.method.recalibrates and model.options.learner.learns
-        prints = _prints(model, given, frame) if needed else None
+        prints = _prints(model, given, frame) if model.terms.learned else None
         return cls(None if prints is None else prints[taught_rows(model, frame)])
 
     def overlap(self, model: Model, given: Arguments, frame: pl.DataFrame) -> Overlap | None:

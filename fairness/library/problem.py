@@ -12,12 +12,12 @@ from fairness.core.errors import InputError
 from fairness.data.categories import MISSING, categorize
 from fairness.data.directions import by_column
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task, scored_rows
 from fairness.library.labels import Classes
 from fairness.library.layout import Arguments, Layout, Wishes, groups_needed
 from fairness.library.measures import name_group
 from fairness.library.wrapped import Classifier
 from fairness.methods.options import Options, resolve_options
+from fairness.model.task import Task, scored_rows
 
 # An estimator's own parameters, with its `method`.
 Settings = Mapping[str, Any]

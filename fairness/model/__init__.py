@@ -1,12 +1,10 @@
 """A fitted model: all that is needed to decide, and nothing about any one applicant."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-import polars as pl
 
 from fairness import scorers
 from fairness.core import bins
@@ -16,17 +14,12 @@ from fairness.data.encoding import Column, Feature, Matrix
 from fairness.data.groups import Groups
 from fairness.data.outcomes import Labels
 from fairness.data.sample import Sample
-from fairness.data.task import Prepared, Task
-from fairness.methods.options import Options, resolve_options
+from fairness.methods.options import Options
+from fairness.model.task import Prepared, Task
+from fairness.model.terms import Terms
 from fairness.rules.rule import Cuts, Rule
 from fairness.rules.search import MIN_CUT_ROWS
 from fairness.scorers.base import Scorer
-from fairness.serving.deciding import Decider
-from fairness.serving.frames import decide_rows, read_frame
-from fairness.serving.records import RecordReader
-from fairness.serving.results import Applicant, Decision, InputWarning, Notice, Reason
-
-__all__ = ["Applicant", "Decision", "InputWarning", "Model", "Notice", "Reason"]
 
 PROBE_ROWS = 16
 # At most 1% of any column lies this many standard deviations from its mean.
@@ -37,7 +30,8 @@ _FAR_DEVIATIONS = 10
 class Model:
     """Arrays "per cut" have a row for each group, or one row if the rule does not read it."""
 
-    options: Options
+    spec: Plain  # the request that made it: provenance, which is never checked again
+    terms: Terms
     target: str
     labels: Labels
     decisions: tuple[Value, Value]  # how to write an unfavorable and a favorable decision
@@ -66,7 +60,8 @@ class Model:
         """The model of a `rule` fitted to `sample`, whose rows it gives `scores`."""
         cuts = len(rule.cuts.biases)
         model = cls(
-            options,
+            options.as_spec(),
+            Terms.of(options),
             task.target,
             task.labels,
             prepared.decisions,
@@ -119,7 +114,7 @@ class Model:
     @property
     def id_column(self) -> str | None:
         """The column that a lottery is drawn from, if there is one."""
-        return self.options.lottery_column
+        return self.terms.lottery_column
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -139,61 +134,10 @@ class Model:
         """The share of a group's applicants that each `score_bin` is expected to hold."""
         return list(self.bin_shares[(group or 0) if self.rule.reads_group else 0].tolist())
 
-    @cached_property
-    def _record_reader(self) -> RecordReader:
-        return RecordReader(self)
-
-    @cached_property
-    def _decider(self) -> Decider:
-        return Decider(self)
-
-    def read_records(
-        self,
-        records: Sequence[Mapping[str, object]],
-        *,
-        id_column: str | None = None,
-        strict: bool = False,
-    ) -> list[Applicant]:
-        """Raises InputError for the first bad record. With `strict`, a warning makes one bad."""
-        return self._record_reader.read(records, id_column=id_column, strict=strict)
-
-    def decide(self, applicants: Sequence[Applicant], *, explain: bool = False) -> list[Decision]:
-        return self._decider.decide(applicants, explain=explain)
-
-    def decide_records(
-        self,
-        records: Sequence[Mapping[str, object]],
-        *,
-        explain: bool = False,
-        id_column: str | None = None,
-        strict: bool = False,
-    ) -> list[Decision]:
-        applicants = self.read_records(records, id_column=id_column, strict=strict)
-        return self.decide(applicants, explain=explain)
-
-    def decide_frame(
-        self,
-        frame: pl.DataFrame,
-        *,
-        explain: bool = False,
-        id_column: str | None = None,
-        strict: bool = False,
-    ) -> pl.DataFrame:
-        """Return a row for each row of `frame`. A bad one has its `error`, its id and nulls.
-
-        Raises InputError only if a column is absent.
-        """
-        id_column = self.id_column if id_column is None else id_column
-        rows = read_frame(self, frame, id_column=id_column)
-        if id_column is not None:
-            rows.warn_of_ids(id_column, repeated=rows.ids.is_duplicated())
-        if strict:
-            rows.be_strict()
-        return decide_rows(self, rows, explain=explain)
-
     def to_plain(self) -> Plain:
         return {
-            "options": self.options.as_spec(),
+            "options": self.spec,
+            "terms": asdict(self.terms),
             "target": self.target,
             "labels": {name: list(values) for name, values in vars(self.labels).items()},
             "decisions": self.decisions,
@@ -220,7 +164,10 @@ class Model:
             if "spans" not in plain["features"][0]:
                 features = scorer.recall(_with_rough_spans(Matrix(features, plain["probes"])))
             model = cls(
-                options=resolve_options(plain["options"]),
+                spec=plain["options"],
+                terms=Terms.from_plain(plain["terms"])
+                if "terms" in plain
+                else Terms.of_first_release(plain["options"]),
                 target=plain["target"],
                 labels=Labels(**{name: tuple(own) for name, own in plain["labels"].items()}),
                 decisions=plain["decisions"],

@@ -1,1 +1,1 @@
-"""A model's decisions, for single records and for frames."""
+"""Deciding with a model: on records one at a time, or on whole frames."""

@@ -1,20 +1,18 @@
 """Decisions on applicants, however they were read. Every logged decision is made here."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import expit
 
 from fairness.core.arrays import Floats
 from fairness.data.encoding import Matrix
+from fairness.model import Model
 from fairness.rules.rule import lottery_draw
 from fairness.serving import reasons
+from fairness.serving.records import RecordReader
 from fairness.serving.results import Applicant, Decision, Reason
-
-if TYPE_CHECKING:
-    from fairness.model import Model
 
 # From this many applicants on, arrays score faster than plain Python does. The bits are the same.
 _MIN_ROWS_FOR_ARRAYS = 64
@@ -23,8 +21,9 @@ _MIN_ROWS_FOR_ARRAYS = 64
 class Decider:
     """A model, laid out so that one applicant need not pay for arrays."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
+        self.read = RecordReader(model).read
         cuts = model.rule.cuts
         self._cuts = np.column_stack([cuts.biases, cuts.tie_biases, cuts.tie_shares]).tolist()
         self._bin_edges = model.bin_edges.tolist()
@@ -74,7 +73,7 @@ class Decider:
     def _bias(self, applicant: Applicant, group: int, score: float) -> float:
         bias, tie_bias, share = self._cuts[group]
         tied = score + bias < 0 <= score + tie_bias
-        if tied and lottery_draw(self._model.options.seed, applicant.applicant_id or "") < share:
+        if tied and lottery_draw(self._model.terms.seed, applicant.applicant_id or "") < share:
             return float(tie_bias)
         return float(bias)
 
@@ -100,3 +99,17 @@ class Decider:
             own = [Reason(found.names[k], values[k], contribution) for k, contribution in pairs]
             explained.append((found.base_values.item(i), own))
         return explained
+
+
+def decide_records(
+    model: Model,
+    records: Sequence[Mapping[str, object]],
+    *,
+    explain: bool = False,
+    id_column: str | None = None,
+    strict: bool = False,
+) -> list[Decision]:
+    """For one call. Whoever decides often keeps a `Decider`."""
+    decider = Decider(model)
+    applicants = decider.read(records, id_column=id_column, strict=strict)
+    return decider.decide(applicants, explain=explain)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,7 +23,8 @@ from fairness.data.encoding import (
     read_codes,
     read_numbers,
 )
-from fairness.data.task import lottery_draws, read_ids
+from fairness.model import Model
+from fairness.model.task import lottery_draws, read_ids
 from fairness.serving import reasons, unfamiliar
 from fairness.serving.results import (
     Applicant,
@@ -33,9 +34,6 @@ from fairness.serving.results import (
     missing_id,
     missing_score,
 )
-
-if TYPE_CHECKING:
-    from fairness.model import Model
 
 
 @dataclass
@@ -100,7 +98,7 @@ class Rows:
 
 
 def read_frame(
-    model: "Model",
+    model: Model,
     frame: pl.DataFrame,
     *,
     id_column: str | None,
@@ -193,7 +191,7 @@ class Columns:
         return cells(self.frame, self.spelling(name, field=field))
 
 
-def _read_groups(model: "Model", table: Columns, errors: dict[int, InputError] | None) -> Ints:
+def _read_groups(model: Model, table: Columns, errors: dict[int, InputError] | None) -> Ints:
     """Each row's group, or MISSING. With `errors`, the group is needed and faults go there."""
     groups = model.groups
     if errors is None and any(table.count(c) != 1 for c in groups.columns):
@@ -219,7 +217,7 @@ def _read_groups(model: "Model", table: Columns, errors: dict[int, InputError] |
     return codes
 
 
-def _group_error(model: "Model", values: list[str | None]) -> InputError:
+def _group_error(model: Model, values: list[str | None]) -> InputError:
     columns = model.groups.columns
     empty = columns[values.index(None)] if None in values else None
     detail = group_fault(model.groups, dict(zip(columns, values, strict=True)), empty=empty)
@@ -227,12 +225,12 @@ def _group_error(model: "Model", values: list[str | None]) -> InputError:
 
 
 def _read_numbers(
-    model: "Model", name: str, values: pl.Series, errors: dict[int, InputError]
+    model: Model, name: str, values: pl.Series, errors: dict[int, InputError]
 ) -> Floats:
     numbers, faulty = read_numbers(values)
     for row, value in _picked(values, faulty):
         errors.setdefault(row, InputError("invalid_number", number_fault(name, value)))
-    if model.options.score_column is not None:
+    if model.terms.score_column is not None:
         error = InputError("missing_score", missing_score(name))
         for row in np.flatnonzero(np.isnan(numbers)).tolist():
             errors.setdefault(row, error)
@@ -244,10 +242,31 @@ def _picked(values: pl.Series, where: Bools) -> list[tuple[int, Any]]:
     return list(zip(rows.tolist(), values.gather(rows).to_list(), strict=True))
 
 
-def decide_rows(model: "Model", rows: Rows, *, explain: bool) -> pl.DataFrame:
+def decide_frame(
+    model: Model,
+    frame: pl.DataFrame,
+    *,
+    explain: bool = False,
+    id_column: str | None = None,
+    strict: bool = False,
+) -> pl.DataFrame:
+    """Return a row for each row of `frame`. A bad one has its `error`, its id and nulls.
+
+    Raises InputError only if a column is absent.
+    """
+    id_column = model.id_column if id_column is None else id_column
+    rows = read_frame(model, frame, id_column=id_column)
+    if id_column is not None:
+        rows.warn_of_ids(id_column, repeated=rows.ids.is_duplicated())
+    if strict:
+        rows.be_strict()
+    return decide_rows(model, rows, explain=explain)
+
+
+def decide_rows(model: Model, rows: Rows, *, explain: bool) -> pl.DataFrame:
     groups = model.rule.visible(np.maximum(rows.groups, 0))
     scores = model.scorer.scores(rows.matrix, groups)
-    draws = None if model.id_column is None else lottery_draws(model.options.seed, rows.ids)
+    draws = None if model.id_column is None else lottery_draws(model.terms.seed, rows.ids)
     biases = model.rule.cuts.applied(scores, groups, draws)
     log_odds = model.scorer.log_odds(rows.matrix, groups, scores)
     probabilities = np.full(len(scores), np.nan) if log_odds is None else expit(log_odds)

@@ -1,15 +1,12 @@
 """Each decision's reasons, in the user's columns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fairness.core.arrays import Bools, Floats, Ints
 from fairness.data.encoding import Matrix
-
-if TYPE_CHECKING:
-    from fairness.model import Model
+from fairness.model import Model
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class Explanation:
 
 
 def explain(
-    model: "Model", matrix: Matrix, groups: Ints, scores: Floats, biases: Floats
+    model: Model, matrix: Matrix, groups: Ints, scores: Floats, biases: Floats
 ) -> Explanation:
     """List every feature, and the group too wherever it turned the decision.
 
@@ -35,7 +32,7 @@ def explain(
     margins = scores + biases
     group_effects = bases + biases - model.average_margin
     turned = (margins - group_effects >= 0) != (margins >= 0)
-    if model.options.learner.learns:
+    if model.terms.learned:
         natural = model.scorer.natural_biases(len(model.rule.cuts.biases))[groups]
         turned |= (scores + natural >= 0) != (margins >= 0)
     turned &= model.uses_sensitive_at_decision

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from fairness.data.encoding import (
     number_fault,
     read_number,
 )
+from fairness.model import Model
 from fairness.serving import unfamiliar
 from fairness.serving.results import (
     Applicant,
@@ -25,9 +26,6 @@ from fairness.serving.results import (
     missing_id,
     missing_score,
 )
-
-if TYPE_CHECKING:
-    from fairness.model import Model
 
 Record = Mapping[str, object]
 
@@ -40,7 +38,7 @@ _remembered_identity = lru_cache(maxsize=4096, typed=True)(identity)
 class RecordReader:
     """Reads as `frames.read_frame` does, which a test holds it to."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
         self._columns = frozenset([*model.inputs, *model.sensitive])
         self._column_of = {identity(column): column for column in self._columns}
@@ -50,7 +48,7 @@ class RecordReader:
         self._reads_group = model.uses_sensitive_at_decision
 
     def read(
-        self, records: Sequence[Record], *, id_column: str | None, strict: bool
+        self, records: Sequence[Record], *, id_column: str | None = None, strict: bool = False
     ) -> list[Applicant]:
         model = self._model
         id_column = model.id_column if id_column is None else id_column
@@ -141,7 +139,7 @@ class RecordReader:
             feature.whole and 0 < abs(number) < 1
         ):
             if math.isnan(number):
-                if self._model.options.score_column is not None:
+                if self._model.terms.score_column is not None:
                     raise InputError("missing_score", missing_score(feature.name))
                 value = None
                 if feature.never_empty:

@@ -16,9 +16,9 @@ from fairness.card.results import HeldOutFigures
 from fairness.core.arrays import Bools
 from fairness.core.errors import InputError
 from fairness.data.sample import FOLDS
-from fairness.data.task import Task, check_fit, prepare, scored_rows
 from fairness.learners.training import Trainer
 from fairness.methods.options import Options
+from fairness.model.task import Task, check_fit, prepare, scored_rows
 
 
 @dataclass(frozen=True)

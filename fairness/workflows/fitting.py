@@ -10,10 +10,10 @@ from fairness.card.goal_warnings import goal_warnings
 from fairness.card.reversals import directions_against_outcomes
 from fairness.card.rule_warnings import less_fair
 from fairness.card.tally import Tally
-from fairness.data.task import Task, prepare
 from fairness.learners.training import Trainer
 from fairness.methods.options import Options
 from fairness.model import Model
+from fairness.model.task import Task, prepare
 from fairness.serving.results import Notice
 
 

@@ -59,7 +59,7 @@ class Expectation:
         # A recalibration may have had no row of a group, of which next to nothing is then known.
         training = np.nan_to_num(training, nan=card.training.selection_rate or 0.0)
         held_out = np.where(np.isnan(held_out), training, held_out)
-        goal = model.options.goal
+        goal = model.terms.goal
         # Equal opportunity bounds true-positive rates, and says nothing of favorable rates.
         bounds_rates = not goal.equal_opportunity
         return cls(

@@ -26,10 +26,11 @@ from fairness.data.copies import mark_copies
 from fairness.data.groups import describe, form_groups
 from fairness.data.outcomes import EMPTY, FAVORABLE, IGNORED, UNFAVORABLE, read_outcomes
 from fairness.data.sample import Sample
-from fairness.data.task import leave_out, lottery_draws, lottery_ids
 from fairness.methods.base import Share
-from fairness.methods.options import Options
+from fairness.methods.options import Options, resolve_options
 from fairness.model import Model
+from fairness.model.task import leave_out, lottery_draws, lottery_ids
+from fairness.model.terms import Terms
 from fairness.rules.search import MIN_CUT_ROWS
 from fairness.scorers.blend import Blend
 from fairness.serving.frames import Columns, read_frame
@@ -45,18 +46,23 @@ _CHANGEABLE = ("selection_rate", "tolerance", "min_impact_ratio")
 
 def check_recalibration(model: Model, options: Options) -> None:
     """Refuse a model that has no biases to reset, and options that would need a new fit."""
-    method = model.options.method
-    if not (method.recalibrates and method.promises_parity):
+    method = options.method
+    if not (method.recalibrates and model.terms.promises_parity):
         detail = (
             "Only a model whose biases were set for actual parity, by 'thresholds' or "
             f"'group_blind', can be recalibrated. Fit this {quote(method.name)} model again."
         )
         raise InputError("cannot_recalibrate", detail)
-    before, after = model.options.as_spec(), options.as_spec()
-    for name in before | after:
+    before, after = model.spec, options.as_spec()
+    for name in before:  # a later release may add options, with defaults
         if name not in _CHANGEABLE and before.get(name) != after.get(name):
             detail = f"A recalibration only moves the cuts, and cannot change `{name}`. Fit again."
             raise InputError("cannot_recalibrate", detail, name)
+
+
+def options_of(model: Model) -> Options:
+    """A recalibration is a new request, and so is checked as one."""
+    return resolve_options(model.spec)
 
 
 def at_rate(options: Options, selection_rate: float | None) -> Options:
@@ -104,7 +110,8 @@ def recalibrate(
     scores = rule.scores(sample.matrix, sample.groups)
     judged = options.at_rate(goal.selection_rate)
     evidence = Evidence(judged, model.groups, sample, rule, scores, trial, baseline=None)
-    renewed = replace(model, options=options).with_rule(rule, sample, scores)
+    renewed = replace(model, spec=options.as_spec(), terms=Terms.of(options))
+    renewed = renewed.with_rule(rule, sample, scores)
     proxies = data_warnings.strongest_proxies(associations.strengths(sample)[1])
     warnings = [
         *trained_rows(unseen, None if overlap is None else overlap.doubtful),
@@ -119,7 +126,7 @@ def recalibrate(
         *unread,
     ]
     if earlier is not None:
-        rate_now_set = model.options.goal.selection_rate is None and rate is not None
+        rate_now_set = model.terms.goal.selection_rate is None and rate is not None
         warnings += list(inherited(earlier, warnings, rate_now_set=rate_now_set))
     card = assemble(evidence, left_out=left_out, proxies=proxies, warnings=warnings)
     new = sample.take(np.flatnonzero(unseen))
@@ -141,13 +148,13 @@ def _read(
             del rows.errors[row]
     rows.refuse_any_error()
 
-    if model.options.goal.equal_opportunity:
+    if model.terms.goal.equal_opportunity:
         reasons |= {"ignored": outcomes == IGNORED}
     usable, left_out = leave_out(reasons)
     draws = None
     if model.id_column is not None:
         ids = lottery_ids(frame, Columns(frame).spelling(model.id_column), usable)
-        draws = lottery_draws(model.options.seed, ids)
+        draws = lottery_draws(model.terms.seed, ids)
     sample = Sample(
         rows.matrix.take(usable),
         outcomes[usable] == FAVORABLE,
@@ -185,7 +192,7 @@ def _unknown_groups(model: Model, frame: pl.DataFrame, unknown: Bools) -> Iterat
 
 def _outcomes(model: Model, frame: pl.DataFrame) -> tuple[Ints, list[Notice]]:
     """Each row's outcome. Where none is needed, a new value such as "pending" counts as none."""
-    table, needed = Columns(frame), model.options.goal.equal_opportunity
+    table, needed = Columns(frame), model.terms.goal.equal_opportunity
     if not table.count(model.target):
         if needed:
             detail = f"Equal opportunity is set on true outcomes. Add {quote(model.target)}."
@@ -207,7 +214,7 @@ def _outcomes(model: Model, frame: pl.DataFrame) -> tuple[Ints, list[Notice]]:
 def _check_groups(
     model: Model, sample: Sample, left_out: dict[str, int], unknown: list[Notice]
 ) -> None:
-    goal = model.options.goal
+    goal = model.terms.goal
     short = sample.count(goal.counted(sample.labels)) < MIN_CUT_ROWS
     # A blind rule's weights all hang together, so none can be kept from before.
     needed = model.scorer.balanced if isinstance(model.scorer, Blend) else np.arange(0)

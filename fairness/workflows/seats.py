@@ -13,9 +13,9 @@ from fairness.core.errors import InputError, listing, quote
 from fairness.core.settings import Whole, checked
 from fairness.core.values import identity
 from fairness.data.categories import MISSING, categorize
-from fairness.data.task import lottery_draws
 from fairness.methods.base import Ties
 from fairness.model import Model
+from fairness.model.task import lottery_draws
 from fairness.serving.frames import Columns, Rows, decide_rows, read_frame
 from fairness.serving.results import Notice
 
@@ -59,7 +59,7 @@ def fill_seats(
     `ties` defaults to the model's. Any bad row is refused, since it might have won a seat.
     With `strict`, so is a row that would get a warning.
     """
-    lottery = checked("ties", Ties, model.options.goal.ties if ties is None else ties) == "lottery"
+    lottery = checked("ties", Ties, model.terms.goal.ties if ties is None else ties) == "lottery"
     if not frame.height:
         raise InputError("too_few_rows", "There are no applicants to select from.", "dataset_id")
     pools, warnings = _pools(frame, seats, per)
@@ -69,7 +69,7 @@ def fill_seats(
     rows.refuse_any_error()
     decisions = decide_rows(model, rows, explain=False)
     scores, groups = decisions["score"].to_numpy(), model.rule.visible(rows.groups)
-    draws = lottery_draws(model.options.seed, rows.ids)
+    draws = lottery_draws(model.terms.seed, rows.ids)
 
     programmes, orders, offers = [], [], np.zeros(frame.height, dtype=bool)
     for name, count, members in pools:
@@ -178,9 +178,9 @@ def _unfilled(programme: Programme) -> Iterator[Notice]:
 
 
 def _cautions(model: Model, selected: list[str], rows: Rows) -> Iterator[Notice]:
-    options = model.options
-    equal_rates = options.goal.exact and not options.goal.equal_opportunity
-    if model.rule.reads_group and not (equal_rates and options.method.promises_parity):
+    terms = model.terms
+    equal_rates = terms.goal.exact and not terms.goal.equal_opportunity
+    if model.rule.reads_group and not (equal_rates and terms.promises_parity):
         yield Notice(
             "equal_rates",
             "Seats are filled at equal rates for all groups, although this model's own decisions "

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairness.core.arrays import Ints
 from fairness.core.errors import InputError
-from fairness.model import Decision, Reason
+from fairness.serving.results import Decision, Reason
 from fairness.serving.unfamiliar import joined_codes
 from service.kit.schemas import label_text
 

@@ -9,9 +9,10 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from fairness.core.errors import InputError
-from fairness.data.task import read_ids
-from fairness.model import Decision, Model
+from fairness.model import Model
+from fairness.model.task import read_ids
 from fairness.serving.frames import Rows, read_frame
+from fairness.serving.results import Decision
 from fairness.serving.unfamiliar import count_codes
 from service.batches.columns import decision_columns, with_errors
 from service.batches.schemas import BatchRequest, BatchResult

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from fairness.core.errors import quote
 from fairness.core.values import identity
+from fairness.serving.deciding import decide_records
 from service.decisions.schemas import DecisionSearch, LoggedDecision, Replay
 from service.kit.errors import ConflictError, NotFoundError
 from service.kit.ids import id_floor
@@ -59,8 +60,8 @@ def replay_decision(store: Store, decision_id: str) -> Replay:
         detail = "The rule needs the applicant's group, which has been erased."
         raise ConflictError("not_replayable", detail)
     lottery_id = {model.id_column: logged.applicant_id} if model.id_column else {}
-    [again] = model.decide_records(
-        [logged.inputs | (logged.group or {}) | lottery_id], explain=True
+    [again] = decide_records(
+        model, [logged.inputs | (logged.group or {}) | lottery_id], explain=True
     )
     # A seat depends on the other applicants too, so only its score can be replayed.
     same_decision = logged.source == "selection" or again.favorable == logged.favorable

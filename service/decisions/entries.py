@@ -10,7 +10,9 @@ from sqlalchemy import Connection, column, insert, table
 from sqlalchemy.types import UserDefinedType
 
 from fairness.core.errors import InputError, quote
-from fairness.model import Applicant, Decision, Model
+from fairness.model import Model
+from fairness.serving.deciding import Decider
+from fairness.serving.results import Applicant, Decision
 from service.decisions.counts import count
 from service.kit.ids import new_ids
 from service.storage.records import DecisionRecord
@@ -70,7 +72,8 @@ class EntryMaker:
     """Makes one version's decisions and their rows of the log, for every source alike."""
 
     def __init__(self, name: str, version: int, model: Model) -> None:
-        self._name, self._version, self._model = name, version, model
+        self._name, self._version, self._decider = name, version, Decider(model)
+        self.read = self._decider.read
         self._groups: dict[int | None, str | None] = {
             code: indexable(as_json(model.groups.named(code)), "group")
             for code in range(len(model.groups))
@@ -86,7 +89,7 @@ class EntryMaker:
         offers: Sequence[bool] | None = None,
     ) -> tuple[list[Decision], list[Entry]]:
         """Where applicants compete for seats, the log has their `offers`, and no bias."""
-        decisions = self._model.decide(applicants, explain=explain)
+        decisions = self._decider.decide(applicants, explain=explain)
         entries = self.from_decisions(decisions, occasion)
         if offers is not None:
             for entry, offer in zip(entries, offers, strict=True):

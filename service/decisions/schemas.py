@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field, StrictInt, StrictStr, model_validator
 
 from fairness.core.values import Value
 from fairness.data.groups import Group
-from fairness.model import InputWarning, Reason
+from fairness.serving.results import InputWarning, Reason
 from service.decisions.entries import Source
 from service.kit.paging import Paging
 from service.kit.schemas import Created, Label, Moment, Request, example

@@ -104,7 +104,7 @@ def _log_past_weeks(store: Store) -> None:
     step, entries = timedelta(days=1) / DECISIONS_A_DAY, []
     moment = now() - timedelta(days=LOG_DAYS)
     for record in applicants.iter_rows(named=True):
-        read = model.read_records([record], id_column="applicant_id")
+        read = maker.read([record], id_column="applicant_id")
         _, [entry] = maker.decide(read, Occasion(DEMO, moment, "predict", None))
         entries.append(entry | {"outcome": record["approved"] == "yes"})
         moment += step

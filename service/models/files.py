@@ -12,7 +12,7 @@ from service.kit.errors import UnavailableError
 from service.storage.records import VersionRecord
 from service.storage.volume import Volume
 
-# 2: features say what training held.
+# 2: features say what training held, and the model has its own terms beside its request.
 FORMAT = 2
 
 

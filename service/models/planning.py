@@ -8,8 +8,8 @@ import polars as pl
 from fairness.core.errors import InputError, quote
 from fairness.data.directions import by_column
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task, check_fit
 from fairness.methods.options import Options, resolve_options
+from fairness.model.task import Task, check_fit
 from service.kit.schemas import as_list
 from service.kit.settings import Settings
 from service.models.policy import check_allowed

@@ -3,7 +3,7 @@
 from fairness.core.errors import InputError
 from fairness.model import Model
 from fairness.workflows.overlap import Overlap, find_overlap
-from fairness.workflows.recalibration import at_rate, check_recalibration, recalibrate
+from fairness.workflows.recalibration import at_rate, check_recalibration, options_of, recalibrate
 from service.datasets.catalog import find_table, open_dataset
 from service.jobs.attempts import Attempt
 from service.jobs.catalog import submit_job
@@ -19,7 +19,7 @@ from service.tables import Kind, Table
 def submit_recalibration(store: Store, name: str, request: RecalibrationRequest, actor: str) -> Job:
     card, model = open_version(store, name, request.version)
     dataset, table = open_dataset(store, request.dataset_id)
-    check_recalibration(model, at_rate(model.options, request.selection_rate))
+    check_recalibration(model, at_rate(options_of(model), request.selection_rate))
     table.check(_columns(card, model, table))
     pinned = request.model_copy(update={"version": card.version})
     return submit_job(
@@ -35,12 +35,12 @@ def run_recalibration(attempt: Attempt) -> None:
     frame = table.select(_columns(earlier, model, table)).collect()
     source = _training_dataset(attempt.store, earlier)
     overlap = _overlap(attempt.store, model, source, table) if source else None
-    options = at_rate(model.options, request.selection_rate)
+    options = at_rate(options_of(model), request.selection_rate)
     model, card = recalibrate(
         model, frame, options, earlier=earlier, overlap=overlap, units=table.units(model.inputs)
     )
     provenance = Provenance(
-        spec=earlier.spec | {"selection_rate": model.options.goal.selection_rate},
+        spec=earlier.spec | {"selection_rate": options.goal.selection_rate},
         dataset=CardDataset.of(dataset, card),
         left_out=earlier.left_out,
         recalibrated_from=earlier.version,
@@ -60,7 +60,7 @@ def _training_dataset(store: Store, card: ModelCard) -> CardDataset | None:
 
 
 def _overlap(store: Store, model: Model, source: CardDataset, recent: Table) -> Overlap | None:
-    if not model.options.learner.learns or (training := find_table(store, source)) is None:
+    if not model.terms.learned or (training := find_table(store, source)) is None:
         return None
     kinds: dict[str, Kind] = {**model.inputs, **dict.fromkeys(model.sensitive, "category")}
     for name in training.names:

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from fairness.core.errors import InputError
-from fairness.model import Decision
+from fairness.serving.results import Decision
 from service.decisions.catalog import present
 from service.decisions.entries import Entry, Occasion
 from service.decisions.idempotency import RetryKey, first_answer
@@ -74,7 +74,7 @@ async def _predict(
 def _decide(
     served: Served, request: PredictRequest, occasion: Occasion
 ) -> tuple[list[Decision], list[Entry]]:
-    applicants = served.model.read_records(
+    applicants = served.entries.read(
         request.records, id_column=request.id_column, strict=request.strict
     )
     return served.entries.decide(applicants, occasion, explain=request.explain)

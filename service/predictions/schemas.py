@@ -4,7 +4,7 @@ from typing import Any
 from pydantic import Field, StrictBool
 
 from fairness.core.values import Value
-from fairness.model import InputWarning, Reason
+from fairness.serving.results import InputWarning, Reason
 from service.kit.schemas import Request, VersionNumber, example
 
 

@@ -3,8 +3,9 @@
 import polars as pl
 
 from fairness.core.errors import InputError, listing
-from fairness.model import Model, Notice
+from fairness.model import Model
 from fairness.serving.frames import column_of
+from fairness.serving.results import Notice
 from fairness.workflows import seats
 from service.access.activity import record_activity
 from service.audits.catalog import audit_and_keep

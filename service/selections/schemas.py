@@ -1,7 +1,7 @@
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from fairness.methods.base import Ties
-from fairness.model import Notice
+from fairness.serving.results import Notice
 from fairness.workflows.seats import Programme
 from service.audits.schemas import Audit
 from service.datasets.schemas import DatasetReference

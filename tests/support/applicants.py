@@ -5,8 +5,9 @@ import polars as pl
 
 from fairness.card import fit_with_card
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task
 from fairness.methods.options import resolve_options
+from fairness.model.task import Task
+from fairness.serving.frames import decide_frame
 from fairness.workflows.fitting import fit_model
 
 FEATURES = ("income", "debt", "job")
@@ -71,7 +72,7 @@ def given(column, **options):
 
 def rates(model, frame, by="group"):
     """Each group's share of favorable decisions."""
-    decided = frame.with_columns(model.decide_frame(frame)["favorable"])
+    decided = frame.with_columns(decide_frame(model, frame)["favorable"])
     return dict(decided.group_by(by).agg(pl.col("favorable").mean()).sort(by).iter_rows())
 
 

@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from fairness.core.errors import InputError
-from fairness.workflows.recalibration import check_recalibration
+from fairness.workflows.recalibration import check_recalibration, options_of
 from service.console.fit_form import FitForm
 from service.console.routing import form_page, redirect
 from service.console.uploads import choose_file
@@ -37,7 +37,7 @@ def fit(visit: Visit, dataset_id: str) -> Response:
 def choose_recent(visit: UploadVisit, name: str) -> Response:
     card, model = open_version(visit.store, name)
     try:
-        check_recalibration(model, model.options)
+        check_recalibration(model, options_of(model))
     except InputError:
         return visit.show("fits/no_recalibration.html", card=card)
     lead = "Upload recent applicants with their groups. The scores stay, and the cuts are reset."

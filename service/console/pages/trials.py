@@ -6,7 +6,9 @@ import numpy as np
 from fastapi import Response
 
 from fairness.core.errors import InputError, quote
-from fairness.model import Applicant, InputWarning, Model
+from fairness.model import Model
+from fairness.serving.deciding import Decider
+from fairness.serving.results import Applicant, InputWarning
 from fairness.serving.unfamiliar import other_unit
 from service.console.forms import Form
 from service.console.routing import PREDICTORS, form_page
@@ -24,14 +26,14 @@ def try_applicant(visit: Visit, name: str, version: VersionInPath) -> Response:
         with visit.form.catching():
             applicant = _read(visit.form, model)
             applicant.warnings.extend(_stray_percent_signs(visit.form, model, applicant))
-            [decision] = model.decide([applicant], explain=True)
+            [decision] = Decider(model).decide([applicant], explain=True)
     return visit.show("models/trial.html", card=card, model=model, decision=decision)
 
 
 def _read(form: Form, model: Model) -> Applicant:
     record = _applicant(form, model)
     try:
-        return model.read_records([record])[0]
+        return Decider(model).read([record])[0]
     except InputError as error:
         controls = {column: f"input.{place}" for place, column in enumerate(model.inputs)}
         named = (control for column, control in controls.items() if quote(column) in error.detail)

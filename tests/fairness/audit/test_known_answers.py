@@ -12,7 +12,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 from fairness import audit_decisions
 from fairness.audit.intervals import cvs_interval, rate_interval, ratio_interval
 from fairness.audit.rates import rate_table
-from fairness.audit.significance import exact_p_value
+from fairness.core.significance import exact_p_value
 from tests.support.audits import (
     BERKELEY,
     EEOC,

@@ -6,6 +6,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.svm import LinearSVC
 
 from fairness.learners.svm import squared_hinge
+from fairness.serving.frames import decide_frame
 from tests.support.applicants import applicants, fit
 
 FRAME = applicants(1500).with_columns(pl.col("band").cast(pl.Int8).cast(pl.String))
@@ -21,7 +22,7 @@ def scikit_learn_probabilities(rows):
 
 
 def test_naive_bayes_equals_scikit_learns():
-    decided = fit(FRAME, NAIVE_BAYES, features=CATEGORIES).decide_frame(FRAME)
+    decided = decide_frame(fit(FRAME, NAIVE_BAYES, features=CATEGORIES), FRAME)
     expected = scikit_learn_probabilities(slice(None))
     np.testing.assert_allclose(decided["probability"], expected, rtol=1e-10)
     np.testing.assert_array_equal(decided["favorable"], expected >= 0.5)
@@ -29,7 +30,7 @@ def test_naive_bayes_equals_scikit_learns():
 
 def test_each_groups_naive_bayes_equals_scikit_learns_on_its_rows():
     model = fit(FRAME, {"method": "two_naive_bayes"}, features=CATEGORIES)
-    probabilities = model.decide_frame(FRAME)["probability"].to_numpy()
+    probabilities = decide_frame(model, FRAME)["probability"].to_numpy()
     for group in "ab":
         rows = (FRAME["group"] == group).to_numpy()
         np.testing.assert_allclose(
@@ -40,7 +41,7 @@ def test_each_groups_naive_bayes_equals_scikit_learns_on_its_rows():
 def test_naive_bayes_cuts_a_number_at_its_deciles():
     deciles = FRAME.with_columns(((pl.col("income").rank() - 1) // 150).cast(pl.String))
     found, expected = (
-        fit(frame, NAIVE_BAYES, features=("income",)).decide_frame(frame)["score"]
+        decide_frame(fit(frame, NAIVE_BAYES, features=("income",)), frame)["score"]
         for frame in (FRAME, deciles)
     )
     np.testing.assert_allclose(found, expected)
@@ -53,19 +54,19 @@ def test_naive_bayes_gives_a_common_value_its_own_bin(common):
     frame = frame.with_columns(
         repaid=pl.when(amount=common).then(pl.lit("yes")).otherwise(pl.lit("no"))
     )
-    decided = fit(frame, NAIVE_BAYES, features=("amount",)).decide_frame(frame)
+    decided = decide_frame(fit(frame, NAIVE_BAYES, features=("amount",)), frame)
     assert decided["favorable"].to_list() == [False] * 40 + [True] * 960
 
 
 def test_a_value_that_naive_bayes_never_saw_is_no_evidence():
     model = fit(FRAME, NAIVE_BAYES, features=("job",))
-    decided = model.decide_frame(pl.DataFrame({"job": ["pilot"]}))
+    decided = decide_frame(model, pl.DataFrame({"job": ["pilot"]}))
     np.testing.assert_allclose(decided["probability"], LABELS.mean())
 
 
 def test_the_svm_equals_scikit_learns():
     options = {"method": "baseline", "learner": "svm", "learner_options": {"l2": 4}}
-    decided = fit(FRAME, options, features=CATEGORIES).decide_frame(FRAME)
+    decided = decide_frame(fit(FRAME, options, features=CATEGORIES), FRAME)
     X = OneHotEncoder().fit_transform(CODES)
     # Scaling the intercept leaves it nearly unpenalized, as it is here.
     peer = LinearSVC(C=1 / 4, intercept_scaling=20, tol=1e-10, dual=False).fit(X, LABELS)

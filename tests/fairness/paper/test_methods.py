@@ -8,6 +8,8 @@ from fairness import InputError
 from fairness.methods.options import resolve_options
 from fairness.methods.two_naive_bayes import balance_counts
 from fairness.model import Model
+from fairness.serving.deciding import decide_records
+from fairness.serving.frames import decide_frame
 from tests.support.applicants import applicants, fit, fit_card, gap, rates
 from tests.support.paper import ACTUAL_INDEPENDENCE, REQUESTS
 
@@ -15,7 +17,7 @@ FRAME = applicants(1500)
 
 
 def test_a_pooled_prior_equals_elkans_thresholds():
-    decided = fit(FRAME, REQUESTS["ROCNB-MI"]).decide_frame(FRAME)
+    decided = decide_frame(fit(FRAME, REQUESTS["ROCNB-MI"]), FRAME)
     prior = (pl.col("repaid") == "yes").mean()
     pooled, own = FRAME.select(pooled=prior, own=prior.over("group")).to_numpy().T
     # Equation 17, with the prior moved from `own` to `pooled`, and a threshold of 1/2.
@@ -29,7 +31,7 @@ def test_a_pooled_prior_equals_elkans_thresholds():
 @pytest.mark.parametrize("reference", ["a", "b"])
 def test_reject_option_asks_tau_of_the_reference_and_less_of_the_other(learner, reference):
     options = {"method": "reject_option", "learner": learner, "tau": 0.8}
-    decided = fit(FRAME, options, reference={"group": reference}).decide_frame(FRAME)
+    decided = decide_frame(fit(FRAME, options, reference={"group": reference}), FRAME)
     needed = np.where(FRAME["group"] == reference, 0.8, 0.2)
     np.testing.assert_array_equal(decided["favorable"], decided["probability"].to_numpy() >= needed)
 
@@ -74,8 +76,8 @@ def test_the_order_and_names_of_rows_groups_and_labels_change_nothing(name):
     renamed = FRAME.with_columns(
         pl.col("group").replace({"a": "z", "b": "y"}), pl.col("repaid").replace({"yes": "good"})
     )
-    other = fit(renamed.reverse(), REQUESTS[name], favorable="good").decide_frame(renamed)
-    own = fit(FRAME, REQUESTS[name]).decide_frame(FRAME)
+    other = decide_frame(fit(renamed.reverse(), REQUESTS[name], favorable="good"), renamed)
+    own = decide_frame(fit(FRAME, REQUESTS[name]), FRAME)
     assert other["favorable"].equals(own["favorable"])
     np.testing.assert_allclose(
         other["score"] + other["bias"], own["score"] + own["bias"], atol=1e-5
@@ -93,8 +95,8 @@ def test_a_group_of_two_percent_gets_the_common_rate(name):
 @pytest.mark.parametrize("name", REQUESTS)
 def test_a_stored_model_decides_and_explains_as_the_fitted_one(name):
     model, rows = fit(FRAME, REQUESTS[name]), FRAME.head(40)
-    expected = model.decide_frame(rows)
-    decisions = Model.from_plain(model.to_plain()).decide_records(rows.to_dicts(), explain=True)
+    expected = decide_frame(model, rows)
+    decisions = decide_records(Model.from_plain(model.to_plain()), rows.to_dicts(), explain=True)
     assert [each.score for each in decisions] == expected["score"].to_list()
     assert [each.favorable for each in decisions] == expected["favorable"].to_list()
     for each in decisions:
@@ -108,7 +110,7 @@ def test_a_card_survives_a_group_of_one_row_and_an_empty_feature(name):
     frame = applicants(20, shares={"a": 19, "b": 1}).with_columns(debt=pl.lit(None, pl.Float64))
     model, card = fit_card(frame, REQUESTS[name])
     assert card.held_out.rows == 20
-    assert model.decide_frame(frame).select(pl.col("score", "bias").is_finite().all()).row(0) == (
+    assert decide_frame(model, frame).select(pl.col("score", "bias").is_finite().all()).row(0) == (
         True,
         True,
     )

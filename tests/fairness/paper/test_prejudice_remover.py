@@ -6,12 +6,13 @@ from scipy import optimize
 from scipy.special import expit
 from sklearn.metrics import log_loss, mutual_info_score
 
-from fairness.data.task import prepare
 from fairness.learners.design import Design
 from fairness.methods.options import resolve_options
 from fairness.methods.prejudice_remover.descent import fit_actual, fit_model_based, fit_plain
 from fairness.methods.prejudice_remover.intercepts import best_shifts
 from fairness.methods.prejudice_remover.objective import Objective, shifted
+from fairness.model.task import prepare
+from fairness.serving.frames import decide_frame
 from tests.support.applicants import applicants, fit, gap, task_for
 
 THREE_GROUPS = {"a": 3, "b": 2, "c": 1}
@@ -109,5 +110,5 @@ def test_eta_trades_the_gap_away_for_any_number_of_groups():
 def test_extreme_weights_give_finite_scores(independence, eta, l2):
     options = {"independence": independence, "eta": eta, "learner_options": {"l2": l2}}
     frame = applicants(200)
-    decided = fit(frame, {"method": "prejudice_remover", **options}).decide_frame(frame)
+    decided = decide_frame(fit(frame, {"method": "prejudice_remover", **options}), frame)
     assert (decided["score"] + decided["bias"]).is_finite().all()

@@ -8,9 +8,9 @@ from sklearn.metrics import normalized_mutual_info_score
 from benchmarks.reproduce import experiments, page, plots, synthetic
 from benchmarks.reproduce.census import Census
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task, prepare
 from fairness.learners.training import Trainer
 from fairness.methods.options import resolve_options
+from fairness.model.task import Task, prepare
 from tests.support.paper import ACTUAL_INDEPENDENCE, REQUESTS
 
 # Five-fold accuracy and CVS from an independent prototype: on Adult, then on Dutch.

@@ -8,6 +8,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from sqlalchemy import event
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
+from fairness.serving.deciding import decide_records
 from service.decisions.entries import EntryMaker, Occasion, append
 from service.demo.population import loan_applications
 from service.kit.settings import Settings
@@ -30,7 +31,7 @@ def store(server):
 def log_at(store, name, moment, applicants, *, version=None, source="predict"):
     """Log decisions as of an earlier moment, and return each one's group and decision."""
     card, model = open_version(store, name, version)
-    decisions = model.decide_records(applicants.to_dicts())
+    decisions = decide_records(model, applicants.to_dicts())
     occasion = Occasion("test", moment, source, None)
     entries = EntryMaker(name, card.version, model).from_decisions(decisions, occasion)
     with store.database.writing() as session:

@@ -5,9 +5,10 @@ import pytest
 
 from fairness.card import fit_with_card
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task, prepare
 from fairness.methods.options import resolve_options
-from fairness.workflows.recalibration import recalibrate
+from fairness.model.task import Task, prepare
+from fairness.serving.frames import decide_frame
+from fairness.workflows.recalibration import options_of, recalibrate
 from tests.support.applicants import FEATURES, applicants, codes, fit, fit_card, given, rates
 
 PAST = applicants(2000)
@@ -23,7 +24,7 @@ def test_copies_of_training_rows_are_not_held_out():
     options = {"learner": "boosting", "learner_options": {"trees": 40, "min_leaf_rows": 3}}
     few, later = PAST.head(500), applicants(5000, seed=3)
     model, card = fit_card(pl.concat([few] * 3), options)
-    correct = model.decide_frame(later)["favorable"] == (later["repaid"] == "yes")
+    correct = decide_frame(model, later)["favorable"] == (later["repaid"] == "yes")
     assert card.held_out.accuracy == pytest.approx(correct.mean(), abs=0.05)
     assert message(card, "repeated_rows").startswith("1,000 of 1,500 rows")
 
@@ -66,7 +67,9 @@ def test_empty_cells_warn_when_they_hide_a_gap(column, options, named):
 
     assert named in message(fit_card(emptied(WEAK_B), options)[1], "gap_with_rows_left_out")
     model = fit(PAST, options)
-    assert "gap_with_rows_left_out" in codes(recalibrate(model, emptied(WEAK_B), model.options)[1])
+    assert "gap_with_rows_left_out" in codes(
+        recalibrate(model, emptied(WEAK_B), options_of(model))[1]
+    )
     at_random = emptied(pl.int_range(pl.len()) % 4 == 0)
     assert "gap_with_rows_left_out" not in codes(fit_card(at_random, options)[1])
 

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import asdict
 from functools import cache
 
 import numpy as np
@@ -10,7 +11,11 @@ import polars as pl
 import pytest
 
 from fairness.core.errors import InputError
+from fairness.methods.options import resolve_options
 from fairness.model import Model
+from fairness.model.terms import Terms
+from fairness.serving.deciding import decide_records
+from fairness.serving.frames import decide_frame
 from tests.support.applicants import QUICK_TREES, applicants, fit, given
 
 OPTIONS = {
@@ -32,18 +37,18 @@ def model_of(kind):
 
 
 def decide(record, kind="logistic", **options):
-    return model_of(kind).decide_records([record], **options)[0]
+    return decide_records(model_of(kind), [record], **options)[0]
 
 
 @every_kind
 def test_a_decision_is_the_same_alone_in_a_batch_in_a_frame_and_after_a_reload(kind):
     model, records = model_of(kind), NEW.to_dicts()
-    together = model.decide_records(records, explain=True, id_column="id")
+    together = decide_records(model, records, explain=True, id_column="id")
     reloaded = Model.from_plain(pickle.loads(pickle.dumps(model.to_plain())))
-    alone = [reloaded.decide_records([each], explain=True, id_column="id")[0] for each in records]
+    alone = [decide_records(reloaded, [each], explain=True, id_column="id")[0] for each in records]
     assert alone == together
 
-    rows = reloaded.decide_frame(NEW.reverse(), explain=True, id_column="id").reverse().to_dicts()
+    rows = decide_frame(reloaded, NEW.reverse(), explain=True, id_column="id").reverse().to_dicts()
     for decision, row in zip(together, rows, strict=True):
         assert (row.pop("warning"), row.pop("error")) == (None, None)
         reasons = [(reason["feature"], reason["contribution"]) for reason in row.pop("reasons")]
@@ -55,7 +60,7 @@ def test_a_decision_is_the_same_alone_in_a_batch_in_a_frame_and_after_a_reload(k
 
 @every_kind
 def test_reasons_add_up_to_the_margin_worst_first(kind):
-    for decision in model_of(kind).decide_records(NEW.to_dicts(), explain=True):
+    for decision in decide_records(model_of(kind), NEW.to_dicts(), explain=True):
         contributions = [reason.contribution for reason in decision.reasons]
         assert contributions == sorted(contributions)
         assert decision.base_value + sum(contributions) == pytest.approx(decision.score, abs=1e-9)
@@ -64,16 +69,16 @@ def test_reasons_add_up_to_the_margin_worst_first(kind):
 
 
 def test_contributions_are_measured_against_the_average_applicant():
-    reasons = model_of("baseline").decide_frame(PAST, explain=True)["reasons"]
+    reasons = decide_frame(model_of("baseline"), PAST, explain=True)["reasons"]
     means = reasons.explode().struct.unnest().group_by("feature").mean()["contribution"]
     assert means.to_numpy() == pytest.approx(0, abs=1e-9)
 
 
 def test_the_group_is_a_reason_just_where_it_turned_the_decision():
     model = fit(PAST, given("rating"))
-    average_bias = model.decide_frame(PAST)["bias"].mean()
+    average_bias = decide_frame(model, PAST)["bias"].mean()
     turned = 0
-    for decision in model.decide_records(NEW.to_dicts(), explain=True):
+    for decision in decide_records(model, NEW.to_dicts(), explain=True):
         listed = [reason for reason in decision.reasons if reason.feature == "group"]
         assert bool(listed) == ((decision.score + average_bias >= 0) != decision.favorable)
         if listed:
@@ -87,13 +92,13 @@ def test_spellings_of_keys_and_values_do_not_matter():
     assert decide(messy).score == decide(RECORD).score
     assert decide(messy).inputs == {"income": 0.25, "debt": 1.0, "job": "Cook "}
     frame = pl.DataFrame([messy])
-    assert model_of("logistic").decide_frame(frame)["score"][0] == decide(RECORD).score
+    assert decide_frame(model_of("logistic"), frame)["score"][0] == decide(RECORD).score
 
 
 @pytest.mark.parametrize("kind", ["logistic", "boosting"])
 def test_an_unseen_category_is_scored_with_a_warning(kind):
     record = RECORD | {"job": "pilot", "debt": None}
-    decision, row = decide(record, kind), model_of(kind).decide_frame(pl.DataFrame([record]))
+    decision, row = decide(record, kind), decide_frame(model_of(kind), pl.DataFrame([record]))
     assert [warning.code for warning in decision.warnings] == ["unseen_category"]
     assert row.select("score", "warning").row(0) == (decision.score, decision.warnings[0].message)
 
@@ -120,7 +125,7 @@ BAD_CELLS = [
 )
 def test_a_bad_record_is_refused_by_number(change, code, named):
     with pytest.raises(InputError, match=f"Record 2: .*{named}") as refusal:
-        model_of("logistic").decide_records([RECORD, RECORD | change])
+        decide_records(model_of("logistic"), [RECORD, RECORD | change])
     assert refusal.value.code == code
 
 
@@ -128,7 +133,7 @@ def test_a_bad_record_is_refused_by_number(change, code, named):
 def test_a_bad_row_has_an_error_and_the_others_stand(change, code, named):
     rows = [RECORD, RECORD | change, RECORD]
     frame = pl.DataFrame([{k: v if v is None else str(v) for k, v in row.items()} for row in rows])
-    decided = model_of("logistic").decide_frame(frame, explain=True, id_column="id")
+    decided = decide_frame(model_of("logistic"), frame, explain=True, id_column="id")
     assert decided["score"].to_list() == [decide(RECORD).score, None, decide(RECORD).score]
     assert decided["error"].str.contains(named.replace("1e\\+308", ".*")).to_list() == [
         None,
@@ -147,16 +152,16 @@ def test_an_absent_key_or_column_is_refused():
     with pytest.raises(InputError, match="lacks 'case'"):
         decide(RECORD, id_column="case")
     with pytest.raises(InputError, match="no column 'debt'"):
-        model_of("logistic").decide_frame(NEW.drop("debt"))
+        decide_frame(model_of("logistic"), NEW.drop("debt"))
 
 
 @every_kind
 def test_no_rows_give_no_decisions(kind):
     model = model_of(kind)
-    assert model.decide_records([]) == []
+    assert decide_records(model, []) == []
     assert (
-        model.decide_frame(NEW.head(0), explain=True).schema
-        == model.decide_frame(NEW, explain=True).schema
+        decide_frame(model, NEW.head(0), explain=True).schema
+        == decide_frame(model, NEW, explain=True).schema
     )
 
 
@@ -179,7 +184,7 @@ def test_a_blind_rule_ignores_the_group_but_reports_a_known_one(kind):
 
 def test_a_lottery_splits_only_the_tied_block_and_needs_an_id():
     frame = applicants(4000, seed=2)
-    decided = frame.with_columns(model_of("lottery").decide_frame(frame)["favorable"])
+    decided = frame.with_columns(decide_frame(model_of("lottery"), frame)["favorable"])
     blocks = decided.group_by("group", "band").agg(pl.mean("favorable"))
     assert sorted(blocks.filter(pl.col("favorable").is_between(0, 1, "none"))["group"]) == [
         "a",
@@ -193,7 +198,7 @@ def test_a_lottery_splits_only_the_tied_block_and_needs_an_id():
 @pytest.mark.parametrize("kind", ["baseline", "lottery"])
 def test_score_bins_hold_their_stated_shares(kind):
     model, rows = model_of(kind), PAST.filter(group="a") if kind == "lottery" else PAST
-    bins = model.decide_frame(rows)["score_bin"].to_numpy()
+    bins = decide_frame(model, rows)["score_bin"].to_numpy()
     assert np.bincount(bins, minlength=19) / len(bins) == pytest.approx(model.score_bin_shares(0))
 
 
@@ -223,7 +228,8 @@ def test_serving_a_logistic_model_imports_no_heavy_library():
     script = (
         "import pickle, sys; from fairness.model import Model; "
         "model = Model.from_plain(pickle.load(sys.stdin.buffer)); "
-        f"model.decide_records([{RECORD}], explain=True); "
+        "from fairness.serving.deciding import decide_records; "
+        f"decide_records(model, [{RECORD}], explain=True); "
         "print(*{'sklearn', 'scipy.stats', 'scipy.optimize', 'lightgbm'} & set(sys.modules))"
     )
     stored = pickle.dumps(model_of("logistic").to_plain())
@@ -231,3 +237,34 @@ def test_serving_a_logistic_model_imports_no_heavy_library():
         [sys.executable, "-c", script], input=stored, capture_output=True, check=True
     )
     assert run.stdout.split() == []
+
+
+def test_loading_never_checks_the_request_again():
+    """A later release may tighten a limit, or drop an option."""
+    plain, records = model_of("logistic").to_plain(), applicants(20).to_dicts()
+    plain["options"] = plain["options"] | {"tolerance": 7, "retired": True}
+    expected = decide_records(model_of("logistic"), records)
+    assert decide_records(Model.from_plain(plain), records) == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"objective": {"false_approval_cost": 3, "false_denial_cost": 1}, "tolerance": 0.1},
+        {"ties": "lottery", "id_column": "id", "seed": 4, "selection_rate": "observed"},
+        {"independence": "model_based", "method": "prejudice_remover"},
+        {"learner": "score", "score_column": "rating", "min_impact_ratio": 0.9},
+        {"method": "group_blind"},
+        {"constraint": "equal_opportunity"},
+        {"method": "baseline"},
+        {"method": "reject_option", "tau": 0.6},
+        {"method": "two_naive_bayes"},
+        {"method": "prejudice_remover"},
+        {"method": "prejudice_remover", "eta": 1},
+    ],
+)
+def test_the_first_releases_requests_give_the_terms_of_a_new_fit(options):
+    options = resolve_options(options)
+    terms = Terms.of(options)
+    assert Terms.of_first_release(options.as_spec()) == terms == Terms.from_plain(asdict(terms))

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import monitoring as simulation
+from fairness.serving.frames import decide_frame
 from fairness.workflows import arrivals
 from fairness.workflows.monitoring import FALSE_ALERT_RATE, Expectation
-from fairness.workflows.recalibration import recalibrate
+from fairness.workflows.recalibration import options_of, recalibrate
 from tests.support.applicants import fit_card, flags
 
 TRIALS = 200
@@ -112,7 +113,7 @@ def test_a_group_that_a_recalibration_lacked_hides_no_alert_on_the_others():
     recent = simulation.population().filter(
         ~((pl.col("sex") == "Female") & (pl.col("purpose") == "car"))
     )
-    expected = Expectation.of(*recalibrate(model, recent, model.options))
+    expected = Expectation.of(*recalibrate(model, recent, options_of(model)))
     assert expected.rows.min() == 1
     rates = [0.3] + [0.5] * 9
     favorable = (np.array([rates]) * 10_000).astype(int)
@@ -129,7 +130,7 @@ def test_a_real_shift_in_one_window_is_caught():
 def alerts_on(training, recent, favorable):
     """The codes of one window's alerts, and its drift, for a model fitted on `training`."""
     model, card = fit_card(training, features=("flag",), favorable=favorable)
-    expected, decided = Expectation.of(model, card), model.decide_frame(recent)
+    expected, decided = Expectation.of(model, card), decide_frame(model, recent)
     bins = np.zeros((1, *expected.bin_shares.shape), dtype=int)
     counts = np.zeros((1, 2, 2), dtype=int)
     groups = [expected.groups.index({"group": name}) for name in recent["group"]]

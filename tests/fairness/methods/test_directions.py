@@ -9,12 +9,14 @@ from scipy.sparse import csr_array
 from fairness.card import fit_with_card
 from fairness.core.errors import InputError
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task
 from fairness.learners.logistic import log_loss
 from fairness.learners.solver import minimize_with_signs
 from fairness.methods.options import resolve_options
 from fairness.model import Model
-from fairness.workflows.recalibration import recalibrate
+from fairness.model.task import Task
+from fairness.serving.deciding import decide_records
+from fairness.serving.frames import decide_frame
+from fairness.workflows.recalibration import options_of, recalibrate
 from tests.support.applicants import QUICK_TREES, applicants, codes, fit, fit_card
 
 FRAME = applicants(800)
@@ -28,7 +30,7 @@ METHODS += [{"method": "reject_option", "tau": 0.6}]
 def scores_along(model, column, values):
     """Shape (values, applicants)."""
     moved = (FRAME.head(100).with_columns(pl.lit(value).alias(column)) for value in values)
-    return np.array([model.decide_frame(frame)["score"] for frame in moved])
+    return np.array([decide_frame(model, frame)["score"] for frame in moved])
 
 
 @pytest.mark.parametrize(
@@ -48,8 +50,8 @@ def test_the_served_score_keeps_every_direction(options):
         assert np.diff(scores_along(model, column, values), axis=0).min() >= 0
     assert np.diff(scores_along(model, "income", [-2.0, 2.0]), axis=0).mean() > 0.3
     odd = FRAME.head(4).with_columns(job=pl.Series(["cook", "pilot", "judge", None]))
-    singly = [each.score for each in model.decide_records(odd.to_dicts())]
-    assert singly == model.decide_frame(odd)["score"].to_list()
+    singly = [each.score for each in decide_records(model, odd.to_dicts())]
+    assert singly == decide_frame(model, odd)["score"].to_list()
 
 
 @pytest.mark.parametrize("learner", [{}, QUICK_TREES], ids=str)
@@ -65,7 +67,7 @@ def test_an_order_that_the_data_agrees_with_is_learned(learner):
 def test_a_blind_rule_serves_the_scores_that_its_card_describes(learner):
     options = {"method": "group_blind", "directions": {"debt": "lower", "job": JOBS[::-1]}}
     model, card = fit_card(FRAME, options | learner)
-    scores = model.decide_frame(FRAME.filter(group="a"))["score"]
+    scores = decide_frame(model, FRAME.filter(group="a"))["score"]
     assert card.groups[0].score_quantiles[10] == pytest.approx(scores.median(), abs=1e-12)
 
 
@@ -144,14 +146,14 @@ def test_a_blind_rule_that_rewards_bad_credit_is_named_and_directions_mend_it(re
     worse = {"chist": range(2, 7), "mhist": range(2, 5)}
 
     def approved_once_worse(model, column):
-        declined = frame.filter(~model.decide_frame(frame)["favorable"])
+        declined = frame.filter(~decide_frame(model, frame)["favorable"])
         moved = (declined.with_columns(pl.max_horizontal(column, v)) for v in worse[column])
-        return np.any([model.decide_frame(each)["favorable"] for each in moved], axis=0).sum()
+        return np.any([decide_frame(model, each)["favorable"] for each in moved], axis=0).sum()
 
     model, card = fit_with_card(frame, task, resolve_options(blind))
     for column in worse:
         assert f"'{column}' ({approved_once_worse(model, column)})" in reversal(card)
-    assert "'mhist'" in reversal(recalibrate(model, frame, model.options)[1])
+    assert "'mhist'" in reversal(recalibrate(model, frame, options_of(model))[1])
 
     directions = dict.fromkeys(worse, "lower")
     model, card = fit_with_card(frame, task, resolve_options(blind | {"directions": directions}))

@@ -7,6 +7,7 @@ import pytest
 from fairness.core.errors import InputError
 from fairness.methods.options import resolve_options
 from fairness.model import Model
+from fairness.serving.frames import decide_frame
 from fairness.workflows.recalibration import recalibrate
 from tests.support.applicants import applicants, codes, fit, gap, given, rates
 
@@ -21,7 +22,7 @@ PAST, RECENT, LATER = applicants(4000), shifted(8000, 1), shifted(30_000, 2)
 
 
 def renew(model, frame, **changes):
-    return recalibrate(model, frame, resolve_options(model.options.as_spec() | changes))
+    return recalibrate(model, frame, resolve_options(model.spec | changes))
 
 
 @pytest.mark.parametrize(
@@ -35,8 +36,8 @@ def test_the_gap_closes_again_without_labels_and_at_the_same_rate(options):
     new = Model.from_plain(new.to_plain())
     assert gap(old, LATER) > 0.1
     assert gap(new, LATER) < 0.03
-    rate = old.decide_frame(PAST)["favorable"].mean()
-    assert new.decide_frame(LATER)["favorable"].mean() == pytest.approx(rate, abs=0.02)
+    rate = decide_frame(old, PAST)["favorable"].mean()
+    assert decide_frame(new, LATER)["favorable"].mean() == pytest.approx(rate, abs=0.02)
 
     assert card.previous.cvs == pytest.approx(gap(old, RECENT))
     assert abs(card.training.cvs) == pytest.approx(gap(new, RECENT))
@@ -50,10 +51,12 @@ def test_labels_that_are_there_are_measured_but_move_no_cut():
     partly = RECENT.with_columns(repaid=pl.when(pl.col("income") > 0).then("repaid"))
     new, card = renew(old, partly.with_columns(pl.col("repaid").fill_null("pending")))
     assert "unknown_outcome" in codes(card)
-    assert new.decide_frame(LATER).equals(renew(old, RECENT.drop("repaid"))[0].decide_frame(LATER))
+    assert decide_frame(new, LATER).equals(
+        decide_frame(renew(old, RECENT.drop("repaid"))[0], LATER)
+    )
     assert card.training.cvs == pytest.approx(0.05, abs=0.002)
     known = partly.drop_nulls("repaid")
-    correct = new.decide_frame(known)["favorable"] == (known["repaid"] == "yes")
+    correct = decide_frame(new, known)["favorable"] == (known["repaid"] == "yes")
     assert card.training.accuracy == pytest.approx(correct.mean())
 
 

@@ -15,6 +15,7 @@ from fairness import ThresholdClassifier
 from fairness.core.errors import InputError
 from fairness.methods.options import resolve_options
 from fairness.rules import Goal, choose_cuts
+from fairness.serving.frames import decide_frame
 from fairness.workflows.comparison import compare
 from fairness.workflows.recalibration import recalibrate
 from tests.support.applicants import (
@@ -63,7 +64,7 @@ def assert_card_matches_batch(model, card, frame):
         ratio = min(batch.values()) / max(batch.values())
         assert card.training.impact_ratio == pytest.approx(ratio)
     known = frame.drop_nulls("repaid")
-    correct = model.decide_frame(known)["favorable"] == (known["repaid"] == "yes")
+    correct = decide_frame(model, known)["favorable"] == (known["repaid"] == "yes")
     assert card.training.accuracy == pytest.approx(correct.mean())
     for figures in (card.training, card.held_out):
         assert (figures.rows, figures.rows_with_outcome) == (frame.height, known.height)
@@ -99,7 +100,7 @@ def test_parity_is_among_all_applicants(method):
 @pytest.mark.parametrize("learner", ["logistic", "naive_bayes", "svm"])
 def test_a_row_without_an_outcome_teaches_the_scorer_nothing(learner):
     options = {"method": "baseline", "learner": learner}
-    whole, known = (fit(f, options).decide_frame(BOOK) for f in (BOOK, BOOK.drop_nulls("repaid")))
+    whole, known = (decide_frame(fit(f, options), BOOK) for f in (BOOK, BOOK.drop_nulls("repaid")))
     assert whole["score"].to_numpy() == pytest.approx(known["score"].to_numpy(), abs=1e-4)
 
 

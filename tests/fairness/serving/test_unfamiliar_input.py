@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 
 from fairness.core.errors import InputError
 from fairness.model import Model
-from fairness.serving.frames import read_frame
-from fairness.workflows.recalibration import recalibrate
+from fairness.serving.deciding import Decider, decide_records
+from fairness.serving.frames import decide_frame, read_frame
+from fairness.workflows.recalibration import options_of, recalibrate
 from fairness.workflows.seats import fill_seats
 from tests.support.applicants import QUICK_TREES, applicants, codes, fit, given
 
@@ -42,7 +43,7 @@ OPTIONS = {
     "blind trees": {"method": "group_blind", **QUICK_TREES},
     "lottery": given("band", ties="lottery", id_column="id", selection_rate=0.45),
 }
-RELEASE = Path(__file__).parents[1] / "system" / "releases" / "0.1.0.tar.xz"
+RELEASE = Path(__file__).parents[2] / "system" / "releases" / "0.1.0.tar.xz"
 
 
 @cache
@@ -55,7 +56,7 @@ def found(decision):
 
 
 def decide(change, kind="logistic", **options):
-    return model_of(kind).decide_records([RECORD | change], **options)[0]
+    return decide_records(model_of(kind), [RECORD | change], **options)[0]
 
 
 @pytest.mark.parametrize("kind", ["logistic", "bayes", "boosting", "blind"])
@@ -78,7 +79,7 @@ def decide(change, kind="logistic", **options):
 def test_each_case_has_its_code_and_strict_refuses_it(kind, column, value, code):
     assert found(decide({column: value}, kind)) == [(code, column)]
     with pytest.raises(InputError, match=f"Record 2: .*'{column}'") as refusal:
-        model_of(kind).decide_records([RECORD, RECORD | {column: value}], strict=True)
+        decide_records(model_of(kind), [RECORD, RECORD | {column: value}], strict=True)
     assert refusal.value.code == code
 
 
@@ -90,21 +91,21 @@ def test_what_is_like_training_passes_strict_checking(change):
 
 
 def test_no_training_row_has_a_warning_and_few_new_ones_do():
-    assert model_of().decide_frame(PAST)["warning"].count() == 0
-    new = fit(applicants(1000)).decide_frame(applicants(20_000, seed=1))
+    assert decide_frame(model_of(), PAST)["warning"].count() == 0
+    new = decide_frame(fit(applicants(1000)), applicants(20_000, seed=1))
     assert new["warning"].count() < 20
 
 
 def test_a_record_with_no_value_is_warned_of_even_where_each_may_be_empty():
     assert ("all_missing", None) in found(decide(dict.fromkeys(FEATURES)))
-    [decision] = fit(PAST, features=("debt",)).decide_records([RECORD | {"debt": None}])
+    [decision] = decide_records(fit(PAST, features=("debt",)), [RECORD | {"debt": None}])
     assert found(decision) == [("all_missing", None)]
 
 
 @pytest.mark.parametrize("kind", ["logistic", "bayes", "svm", "remover"])
 @pytest.mark.parametrize("column", ["income", "job"])
 def test_an_unexpected_empty_cell_scores_as_the_mean_over_trainings_values(kind, column):
-    everyone = model_of(kind).decide_records([RECORD | {column: v} for v in PAST[column]])
+    everyone = decide_records(model_of(kind), [RECORD | {column: v} for v in PAST[column]])
     # A cross-fitted scorer is a mean of folds, and each knows the mean of its own rows.
     expected = pytest.approx(np.mean([each.score for each in everyone]), abs=2e-3)
     empty = decide({column: None}, kind, explain=True)
@@ -122,7 +123,7 @@ def test_trees_read_an_unexpected_empty_cell_as_the_mean_or_the_commonest(kind):
 
 def test_blank_and_repeated_ids():
     ids = ["7", "8", " 7", "", None]
-    decisions = model_of().decide_records([RECORD | {"id": each} for each in ids], id_column="id")
+    decisions = decide_records(model_of(), [RECORD | {"id": each} for each in ids], id_column="id")
     repeated, blank = [("repeated_id", None)], [("blank_id", None)]
     assert list(map(found, decisions)) == [repeated, [], repeated, blank, blank]
 
@@ -149,7 +150,7 @@ def test_a_column_in_another_unit(column, unit, numbers, warned):
 
 def test_a_recalibration_on_unfamiliar_input_says_so():
     def warned(frame, **units):
-        _, card = recalibrate(model_of(), frame, model_of().options, units=units)
+        _, card = recalibrate(model_of(), frame, options_of(model_of()), units=units)
         return codes(card) & {"unit_mismatch", "out_of_range", "unexpected_missing"}
 
     assert warned(PAST) == set()
@@ -188,16 +189,16 @@ def test_records_and_frames_are_read_and_decided_alike(kind, records, strict):
     rows = read_frame(model, frame, id_column="id")
     for row, error in rows.errors.items():
         with pytest.raises(InputError) as refusal:
-            model.read_records([records[row]], id_column="id")
+            Decider(model).read([records[row]], id_column="id")
         assert refusal.value.code == error.code
     good = [row for row in range(len(records)) if row not in rows.errors]
     records, frame = [records[row] for row in good], frame[good]
 
     rows = read_frame(model, frame, id_column="id")
     rows.warn_of_ids("id", repeated=rows.ids.is_duplicated())
-    decisions = model.decide_records(records, explain=True, id_column="id")
-    assert model.decide(rows.applicants(np.arange(len(good))), explain=True) == decisions
-    columns = model.decide_frame(frame, id_column="id", strict=strict)
+    decisions = decide_records(model, records, explain=True, id_column="id")
+    assert Decider(model).decide(rows.applicants(np.arange(len(good))), explain=True) == decisions
+    columns = decide_frame(model, frame, id_column="id", strict=strict)
     assert columns.select("favorable", "score", "bias", "probability").rows() == [
         (None,) * 4 if strict and d.warnings else (d.favorable, d.score, d.bias, d.probability)
         for d in decisions
@@ -229,13 +230,13 @@ def test_a_released_version_gains_warnings_and_keeps_them_when_stored_again(colu
     models, record = released()
     assert len(models) == 7
     for model in [*models, *(Model.from_plain(each.to_plain()) for each in models)]:
-        [decision] = model.decide_records([record | {column: value}])
-        assert found(decision) == ([(code, column)] if code else []), model.options
+        [decision] = decide_records(model, [record | {column: value}])
+        assert found(decision) == ([(code, column)] if code else []), model.spec
 
 
 def test_released_trees_still_read_an_empty_number_as_0():
     models, record = released()
     [trees] = [model for model in models if model.scorer.kind == "trees"]
-    empty, zero, mean = trees.decide_records([record | {"debt_ratio": v} for v in (None, 0, 0.6)])
+    empty, zero, mean = decide_records(trees, [record | {"debt_ratio": v} for v in (None, 0, 0.6)])
     assert empty.score == zero.score != mean.score
     assert "average" not in empty.warnings[0].message

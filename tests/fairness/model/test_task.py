@@ -8,8 +8,9 @@ import polars as pl
 import pytest
 
 from fairness.core.errors import InputError
-from fairness.data.task import check_fit
 from fairness.methods.options import resolve_options
+from fairness.model.task import check_fit
+from fairness.serving.frames import decide_frame
 from tests.support.applicants import (
     FEATURES,
     QUICK_TREES,
@@ -100,20 +101,20 @@ def test_an_awkward_table_gives_a_fit_with_a_warning(case, options):
     model, card = fit_card(frame, options)
     assert code in codes(card)
     json.dumps(asdict(card), allow_nan=False)
-    assert model.decide_frame(frame.drop_nulls("group"), explain=True)["score"].is_finite().all()
+    assert decide_frame(model, frame.drop_nulls("group"), explain=True)["score"].is_finite().all()
 
 
 def test_an_outlier_does_not_flatten_its_feature():
-    clean = fit(FRAME).decide_frame(FRAME)["favorable"]
+    clean = decide_frame(fit(FRAME), FRAME)["favorable"]
     spoiled = fit(where(FRAME["repaid"].arg_max() == ROW, "income", -9e9))
-    assert (spoiled.decide_frame(FRAME)["favorable"] == clean).mean() > 0.9
+    assert (decide_frame(spoiled, FRAME)["favorable"] == clean).mean() > 0.9
 
 
 def test_the_scale_of_a_number_changes_nothing():
-    scores = fit(FRAME).decide_frame(FRAME)["score"].to_numpy()
+    scores = decide_frame(fit(FRAME), FRAME)["score"].to_numpy()
     for scaled in (pl.col("income") * 1e-30, pl.col("income") * 1e3 + 1.7e9):
         frame = FRAME.with_columns(scaled)
-        assert np.corrcoef(fit(frame).decide_frame(frame)["score"], scores)[0, 1] > 0.999
+        assert np.corrcoef(decide_frame(fit(frame), frame)["score"], scores)[0, 1] > 0.999
 
 
 def test_rare_categories_are_pooled():
@@ -129,8 +130,8 @@ def test_a_column_name_is_only_a_name():
     renamed = pl.DataFrame({names.get(each.name, each.name): each for each in frame})
     options = LOTTERY | {"id_column": "^z$"}
     model, _ = fit_card(renamed, options, features=("^d.*$", "*", "^x$"), sensitive=("^y$",))
-    expected = fit(frame, LOTTERY).decide_frame(frame).drop("error")
-    assert model.decide_frame(renamed).drop("error").equals(expected)
+    expected = decide_frame(fit(frame, LOTTERY), frame).drop("error")
+    assert decide_frame(model, renamed).drop("error").equals(expected)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,13 @@ import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from fairness.data.task import prepare
 from fairness.learners.design import Design
 from fairness.learners.logistic import Logistic, log_loss
 from fairness.learners.solver import minimize
 from fairness.methods.options import resolve_options
+from fairness.model.task import prepare
 from fairness.scorers.additive import Additive, Table
+from fairness.serving.frames import decide_frame
 from tests.support.applicants import QUICK_TREES, applicants, codes, fit, fit_card, given, task_for
 
 FRAME = applicants(1500)
@@ -58,7 +59,7 @@ def test_tables_with_different_bins_have_a_mean():
 
 def test_a_larger_l2_shrinks_the_scores():
     def spread(l2):
-        return fit(FRAME, {"learner_options": {"l2": l2}}).decide_frame(FRAME)["score"].std()
+        return decide_frame(fit(FRAME, {"learner_options": {"l2": l2}}), FRAME)["score"].std()
 
     assert spread(1000) < spread(1) / 2
 
@@ -78,7 +79,7 @@ def test_a_monotone_feature_moves_the_served_score_one_way(method):
 
     def steps(**more):
         options = {"method": method, "learner": "boosting", "learner_options": settings | more}
-        scores = fit(FRAME, options).decide_frame(sweep)["score"].to_numpy()
+        scores = decide_frame(fit(FRAME, options), sweep)["score"].to_numpy()
         return np.diff(scores.reshape(10, 40))
 
     assert steps().min() < 0
@@ -92,14 +93,14 @@ def test_a_monotone_feature_moves_the_served_score_one_way(method):
 def test_every_boosting_option_has_an_effect(change):
     def scores(settings):
         options = {"method": "baseline", "learner": "boosting", "learner_options": settings}
-        return fit(FRAME, options).decide_frame(FRAME)["score"]
+        return decide_frame(fit(FRAME, options), FRAME)["score"]
 
     usual = QUICK_TREES["learner_options"]
     assert not scores(usual | change).equals(scores(usual))
 
 
 def test_a_given_score_is_served_as_it_is():
-    decided = fit(FRAME, given("rating")).decide_frame(FRAME)
+    decided = decide_frame(fit(FRAME, given("rating")), FRAME)
     assert decided["score"].equals(FRAME["rating"])
     assert decided["probability"].is_null().all()
 
@@ -108,11 +109,11 @@ def test_a_risk_score_is_reversed_with_a_warning():
     frame = FRAME.with_columns(risk=-pl.col("rating"))
     model, card = fit_card(frame, given("risk"))
     assert "score_reversed" in codes(card)
-    expected = fit(FRAME, given("rating")).decide_frame(FRAME)["favorable"]
-    assert model.decide_frame(frame)["favorable"].equals(expected)
+    expected = decide_frame(fit(FRAME, given("rating")), FRAME)["favorable"]
+    assert decide_frame(model, frame)["favorable"].equals(expected)
 
 
 def test_a_row_with_no_score_is_left_out_of_a_fit_and_refused_a_decision():
     model, card = fit_card(FRAME, given("debt"))
     assert card.rows.left_out == {"missing_score": FRAME["debt"].null_count()}
-    assert model.decide_frame(FRAME)["error"].is_not_null().equals(FRAME["debt"].is_null())
+    assert decide_frame(model, FRAME)["error"].is_not_null().equals(FRAME["debt"].is_null())

@@ -10,6 +10,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 from fairness.card import fit_with_card
 from fairness.card.intervals import Forecast
 from fairness.methods.options import resolve_options
+from fairness.serving.frames import decide_frame
 from tests.support.applicants import applicants, codes, fit, fit_card, given, rates, task_for
 
 FRAME = applicants(3000)
@@ -22,7 +23,7 @@ def fitted():
 
 def test_training_figures_are_those_of_the_served_rule(fitted):
     model, card = fitted
-    decided, truth = model.decide_frame(FRAME)["favorable"], FRAME["repaid"] == "yes"
+    decided, truth = decide_frame(model, FRAME)["favorable"], FRAME["repaid"] == "yes"
     found, opportunity = rates(model, FRAME), rates(model, FRAME.filter(truth))
     assert card.reference == {"group": "a"}
     assert asdict(card.training) == pytest.approx(
@@ -47,7 +48,7 @@ def test_each_group_has_its_cut_its_rates_and_its_scores(fitted):
     model, card = fitted
     for group in card.groups:
         rows = FRAME.filter(**group.group)
-        decided = model.decide_frame(rows)
+        decided = decide_frame(model, rows)
         assert (group.rows, group.bias, -group.threshold) == (rows.height, *decided["bias"][:2])
         assert group.label_rate == pytest.approx((rows["repaid"] == "yes").mean())
         assert group.score_quantiles[10] == pytest.approx(decided["score"].median())
@@ -57,7 +58,9 @@ def test_each_group_has_its_cut_its_rates_and_its_scores(fitted):
 
 
 def test_the_card_costs_the_model_nothing(fitted):
-    assert fit(FRAME, {"tolerance": 0.1}).decide_frame(FRAME).equals(fitted[0].decide_frame(FRAME))
+    assert decide_frame(fit(FRAME, {"tolerance": 0.1}), FRAME).equals(
+        decide_frame(fitted[0], FRAME)
+    )
 
 
 def test_a_sound_fit_is_warned_only_of_its_proxies(fitted):

@@ -7,8 +7,8 @@ from fairness.card import fit_with_card
 from fairness.card.rule_warnings import less_fair
 from fairness.card.tally import Tally
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task
 from fairness.methods.options import resolve_options
+from fairness.model.task import Task
 from fairness.workflows.comparison import compare
 from tests.support.applicants import applicants, codes, fit_card, task_for
 

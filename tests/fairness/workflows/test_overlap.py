@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 from fairness import ThresholdClassifier
+from fairness.serving.frames import decide_frame
 from fairness.workflows.overlap import find_overlap
-from fairness.workflows.recalibration import at_rate, recalibrate
+from fairness.workflows.recalibration import at_rate, options_of, recalibrate
 from tests.support.applicants import FEATURES, applicants, codes, fit, fit_card, given
 
 PAST, NEW = applicants(600), applicants(400, seed=1)
@@ -23,7 +24,7 @@ MODEL = fit(PAST)
 
 def renew(model, training, recent, **more):
     overlap = find_overlap(model, training, recent)
-    return recalibrate(model, recent, model.options, overlap=overlap, **more)
+    return recalibrate(model, recent, options_of(model), overlap=overlap, **more)
 
 
 @settings(max_examples=25)
@@ -49,7 +50,7 @@ def test_only_the_other_rows_are_held_out(method, new):
     model, fresh = fit(PAST, {"method": method}), NEW.head(new)
     _, card = renew(model, PAST, pl.concat([fresh, PAST]))
     assert (card.trained_rows, card.held_out.rows, card.previous.rows) == (600, new, new)
-    correct = model.decide_frame(NEW)["favorable"] == (NEW["repaid"] == "yes")
+    correct = decide_frame(model, NEW)["favorable"] == (NEW["repaid"] == "yes")
     assert card.previous.accuracy == pytest.approx(correct.head(new).mean())
     assert card.warnings[0].code == "trained_rows"
     if not new:
@@ -79,7 +80,7 @@ def test_new_applicants_who_resemble_old_ones_are_not_taken_for_them():
 
 
 def test_without_the_training_rows_the_card_says_that_it_could_not_check():
-    assert "trained_rows_unchecked" in codes(recalibrate(MODEL, NEW, MODEL.options)[1])
+    assert "trained_rows_unchecked" in codes(recalibrate(MODEL, NEW, options_of(MODEL))[1])
     assert not {"trained_rows", "trained_rows_unchecked"} & codes(renew(MODEL, PAST, NEW)[1])
     unlearned = fit(PAST, given("rating"))
     assert recalibrate(unlearned, PAST, unlearned.options)[1].trained_rows == 0
@@ -115,5 +116,5 @@ def test_a_rule_that_approves_nearly_all_stays_trivial_until_a_rate_is_set():
     costs = {"false_approval_cost": 1, "false_denial_cost": 60}
     model, card = fit_card(PAST, {"objective": costs})
     for rate, warned in ((None, True), (0.5, False)):
-        _, renewed = recalibrate(model, NEW, at_rate(model.options, rate), earlier=card)
+        _, renewed = recalibrate(model, NEW, at_rate(options_of(model), rate), earlier=card)
         assert ("trivial_rule" in codes(renewed)) == warned

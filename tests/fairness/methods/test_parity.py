@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task
 from fairness.methods.options import resolve_options
+from fairness.model.task import Task
+from fairness.serving.frames import decide_frame
 from fairness.workflows.fitting import fit_model
 from tests.support.applicants import (
     QUICK_TREES,
@@ -29,7 +30,7 @@ NOISE = 0.03
 def test_the_baseline_is_unequal_and_ignores_the_group():
     model = fit(PAST, {"method": "baseline"})
     assert gap(model, FUTURE) > 0.3
-    decided = model.decide_frame(FUTURE.drop("group"))
+    decided = decide_frame(model, FUTURE.drop("group"))
     assert decided["favorable"].equals(decided["probability"] >= 0.5, check_names=False)
 
 
@@ -50,14 +51,14 @@ def test_the_baseline_is_unequal_and_ignores_the_group():
 def test_new_applicants_are_approved_at_equal_rates(options):
     model = fit(PAST, options)
     assert gap(model, FUTURE) < NOISE
-    correct = model.decide_frame(FUTURE)["favorable"] == (FUTURE["repaid"] == "yes")
+    correct = decide_frame(model, FUTURE)["favorable"] == (FUTURE["repaid"] == "yes")
     assert correct.mean() > 0.65
 
 
 @pytest.mark.parametrize("method", ["thresholds", "group_blind", "baseline"])
 def test_the_selection_rate_and_the_costs_are_followed(method):
     def rate(**options):
-        return fit(PAST, {"method": method, **options}).decide_frame(FUTURE)["favorable"].mean()
+        return decide_frame(fit(PAST, {"method": method, **options}), FUTURE)["favorable"].mean()
 
     assert rate(selection_rate=0.2) == pytest.approx(0.2, abs=0.015)
     observed = (PAST["repaid"] == "yes").mean()
@@ -83,7 +84,7 @@ def test_three_groups_meet_each_kind_of_limit(method, rate):
 
 
 def test_a_loose_tolerance_leaves_a_blind_rule_uncorrected():
-    decided = fit(PAST, BLIND | {"tolerance": 0.9}).decide_frame(FUTURE)
+    decided = decide_frame(fit(PAST, BLIND | {"tolerance": 0.9}), FUTURE)
     assert (decided["favorable"] == (decided["probability"] >= 0.5)).mean() > 0.999
 
 
@@ -132,14 +133,14 @@ def test_the_order_of_rows_and_the_names_of_groups_and_labels_change_nothing(opt
         pl.col("group").replace({"a": "z", "b": "m", "c": "d"}),
         pl.col("repaid").replace({"yes": "a", "no": "b"}),
     )
-    expected = fit(frame, options).decide_frame(frame)
-    assert fit(frame.reverse(), options).decide_frame(frame).equals(expected)
-    found = fit(renamed, options, favorable="a").decide_frame(renamed)
+    expected = decide_frame(fit(frame, options), frame)
+    assert decide_frame(fit(frame.reverse(), options), frame).equals(expected)
+    found = decide_frame(fit(renamed, options, favorable="a"), renamed)
     assert found["favorable"].equals(expected["favorable"])
 
 
 def test_the_seed_changes_the_folds():
-    first, second = (fit(PAST.head(500), {"seed": seed}).decide_frame(PAST) for seed in (0, 1))
+    first, second = (decide_frame(fit(PAST.head(500), {"seed": seed}), PAST) for seed in (0, 1))
     assert not first["score"].equals(second["score"])
 
 
@@ -158,7 +159,7 @@ def test_every_real_group_is_within_sampling_error_of_the_common_rate(
     features = tuple(name for name in frame.columns if name not in (target, *sensitive))
     task = Task(target, Labels([favorable]), sensitive, features)
     model = fit_model(frame.filter(~unseen), task, resolve_options(options))
-    decided = model.decide_frame(frame.filter(unseen))
+    decided = decide_frame(model, frame.filter(unseen))
     common = decided["favorable"].mean()
     for _, rate, rows in decided.group_by("group").agg(pl.mean("favorable"), pl.len()).iter_rows():
         # The cut was set on twice as many rows as it is tried on.

@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task, prepare
 from fairness.learners.training import Trainer
 from fairness.methods.options import resolve_options
+from fairness.model.task import Task, prepare
 
 
 @pytest.mark.parametrize("method", ["thresholds", "group_blind"])

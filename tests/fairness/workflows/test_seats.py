@@ -5,6 +5,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from fairness.core.errors import InputError
+from fairness.serving.frames import decide_frame
 from fairness.workflows.seats import fill_seats
 from tests.support.applicants import applicants, codes, fit, given
 
@@ -61,7 +62,7 @@ def test_tied_applicants_leave_seats_empty_unless_there_is_a_lottery():
 
 def test_a_blind_rule_ranks_by_score_alone():
     model = fit(FRAME, {"method": "group_blind"})
-    ranked = FRAME.with_columns(model.decide_frame(FRAME)["score"]).sort("score", descending=True)
+    ranked = FRAME.with_columns(decide_frame(model, FRAME)["score"]).sort("score", descending=True)
     assert fill(50, FRAME.drop("group"), model).selected == ranked["id"].head(50).to_list()
 
 

@@ -3,9 +3,9 @@ import pytest
 
 from fairness.core.errors import InputError
 from fairness.data.outcomes import Labels
-from fairness.data.task import Task
 from fairness.learners.logistic import Logistic
 from fairness.methods.options import resolve_options
+from fairness.model.task import Task
 from fairness.workflows.comparison import compare
 from tests.support.applicants import applicants, codes, fit_card, given, task_for
 
