@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Annotated, Any, ClassVar, Self
 
+import numpy as np
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -43,6 +44,13 @@ def _as_int(value: Any) -> Any:
     return int(value) if is_whole and not isinstance(value, bool) else value
 
 
+def _plain(value: Any) -> Any:
+    """Pydantic would take NumPy's True for the number 1, and only a dict for an object."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return bool(value) if isinstance(value, np.bool_) else value
+
+
 # Also takes NumPy's integers and 3.0, which a parameter search hands out.
 Whole = Annotated[StrictInt, BeforeValidator(_as_int)]
 ColumnName = Annotated[str, StringConstraints(strict=True, pattern=r"\S")]
@@ -56,7 +64,7 @@ class Settings(BaseModel):
     @classmethod
     def of(cls, given: Mapping[str, Any], *, owner: str = "this request", at: str = "") -> Self:
         """Check what a user gave. None asks for the default. `at` is the path to these options."""
-        given = {name: value for name, value in given.items() if value is not None}
+        given = {name: _plain(value) for name, value in given.items() if value is not None}
         refuse_others(given, cls.model_fields, owner=owner, at=at)
         try:
             return cls.model_validate(given)

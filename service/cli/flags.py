@@ -161,7 +161,7 @@ def _pairs(name: str, typed: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 def _row(text: str) -> list[str]:
     """A list is read as a CSV row, so an item that holds a comma goes in double quotes."""
-    return next(csv.reader([" ".join(text.split())], skipinitialspace=True)) or [text]
+    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True)) or [text]
 
 
 def _number(text: str) -> float | str:

@@ -1,3 +1,6 @@
+from types import MappingProxyType
+
+import numpy as np
 import pytest
 
 from fairness.core.errors import InputError
@@ -39,6 +42,16 @@ def test_a_spec_resolves_to_the_same_options(given):
     assert resolve_options(options.as_spec()) == options
 
 
+def test_numpys_numbers_and_any_mapping_are_taken():
+    given = {
+        "seed": np.int32(2),
+        "tolerance": np.float32(0.5),
+        "objective": MappingProxyType(COSTS),
+    }
+    spec = resolve_options(given).as_spec()
+    assert [spec[name] for name in given] == [2, 0.5, COSTS]
+
+
 def test_a_learner_may_be_an_object():
     assert resolve_options({"learner": Logistic(l2=3.0)}).as_spec()["learner_options"] == {"l2": 3}
 
@@ -58,6 +71,7 @@ def test_a_learner_may_be_an_object():
         ({"tolerance": 0.1, "min_impact_ratio": 0.8}, "min_impact_ratio"),
         ({"tolerance": -0.1}, "tolerance"),
         ({"tolerance": float("nan")}, "tolerance"),
+        ({"tolerance": np.True_}, "tolerance"),
         ({"min_impact_ratio": 0}, "min_impact_ratio"),
         ({"selection_rate": 1}, "selection_rate"),
         ({"selection_rate": True}, "selection_rate"),
