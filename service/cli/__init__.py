@@ -1,19 +1,49 @@
-"""The `evenhand` command. Each command imports its heavy parts only when it runs."""
+"""The `evenhand` command. A command's module is imported only when it is asked for."""
 
 import gc
 import sys
+from collections import UserDict
+from importlib import import_module
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
 from fairness.core.errors import InputError
-from service.cli import audit, backup, fit, keys, models, predict, serve
 from service.cli.common import BAD_INPUT, UNAVAILABLE, complain
 from service.kit.errors import UnavailableError
 
+# Each command's module, which has a function of that name or an `app` of subcommands.
+_MODULES = {
+    "serve": "serve",
+    "worker": "serve",
+    "audit": "audit",
+    "fit": "fit",
+    "predict": "predict",
+    "backup": "backup",
+    "restore": "backup",
+    "models": "models",
+    "keys": "keys",
+}
+
+
+class _OnDemand(UserDict[str, Any]):
+    """Deriving flags imports the science, which `keys` and `backup` need not wait for."""
+
+    def __getitem__(self, name: str) -> Any:
+        module, holder = import_module(f"service.cli.{self.data[name]}"), typer.Typer()
+        if hasattr(module, "app"):
+            holder.add_typer(module.app, name=name)
+        else:
+            holder.command()(getattr(module, name))
+        return typer.main.get_group(holder).commands[name]
+
 
 class _Commands(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.commands = _OnDemand(_MODULES)
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -29,15 +59,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(serve.serve)
-app.command()(serve.worker)
-app.command()(audit.audit)
-app.command()(fit.fit)
-app.command()(predict.predict)
-app.command()(backup.backup)
-app.command()(backup.restore)
-app.add_typer(models.app, name="models")
-app.add_typer(keys.app, name="keys")
+app.callback()(lambda: None)  # makes it a group, though it has no commands yet
 
 
 def main() -> None:

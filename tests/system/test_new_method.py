@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 from service.demo.population import loan_applications
-from tests.support.console import Client
 from tests.support.in_process import Service, short_circuit
 from tests.support.installation import LOANS
 
