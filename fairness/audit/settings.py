@@ -1,19 +1,15 @@
 """The options of every audit, and the types that each analysis builds its own from."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from fairness.core.settings import Settings
+from fairness.core.settings import option as option
 
 Label = StrictStr | StrictBool | StrictInt | Annotated[float, Field(allow_inf_nan=False)]
 Labels = Label | list[Label]
 Columns = str | Annotated[list[str], Field(max_length=20)]
-
-
-def option(title: str, description: str, **extra: Any) -> Any:
-    """A field that may be left out."""
-    return Field(None, title=title, description=description, json_schema_extra=extra or None)
 
 
 class CoreSettings(Settings):
@@ -41,27 +37,22 @@ class CoreSettings(Settings):
     id_column: str | None = option(
         "Applicant id column", "A column in which no id may repeat.", column=True
     )
-    min_impact_ratio: StrictFloat = Field(
+    min_impact_ratio: StrictFloat = option(
+        "Lowest impact ratio allowed",
+        "A group's rate over the reference's. 0.8 is the four-fifths rule.",
         0.8,
         gt=0,
         le=1,
         examples=[0.8],
-        title="Lowest impact ratio allowed",
-        description="A group's rate over the reference's. 0.8 is the four-fifths rule.",
     )
-    confidence: StrictFloat = Field(
-        0.95,
-        ge=0.5,
-        le=0.999999,
-        examples=[0.95],
-        title="Confidence level",
-        description="For intervals and tests.",
+    confidence: StrictFloat = option(
+        "Confidence level", "For intervals and tests.", 0.95, ge=0.5, le=0.999999, examples=[0.95]
     )
-    min_share: StrictFloat = Field(
+    min_share: StrictFloat = option(
+        "Smallest share to compare",
+        "A smaller group is shown but not compared.",
         0.0,
         ge=0,
         lt=1,
         examples=[0.02],
-        title="Smallest share to compare",
-        description="A smaller group is shown but not compared.",
     )

@@ -1,8 +1,4 @@
-"""Options, declared once. Requests, flags and forms all derive from a `Settings` class.
-
-A field's `title` is its label on screens, and its `description` the help. In `json_schema_extra`,
-`labels` gives plain words for its values, and `column` says that it names columns.
-"""
+"""Options, declared once. Requests, flags and forms all derive from a `Settings` class."""
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
@@ -13,6 +9,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     StrictInt,
     StringConstraints,
     TypeAdapter,
@@ -54,6 +51,18 @@ def _plain(value: Any) -> Any:
 # Also takes NumPy's integers and 3.0, which a parameter search hands out.
 Whole = Annotated[StrictInt, BeforeValidator(_as_int)]
 ColumnName = Annotated[str, StringConstraints(strict=True, pattern=r"\S")]
+
+
+def option(title: str, description: str | None = None, default: Any = None, **more: Any) -> Any:
+    """A field with its label on screens and its help. A `default` of `...` makes it required.
+
+    `labels` gives plain words for its values, and `column=True` says that it names columns.
+    The rest, such as bounds, is as for pydantic's `Field`.
+    """
+    extra: dict[str, Any] = {key: more.pop(key) for key in ("labels", "column") if key in more}
+    if "default_factory" not in more:
+        more["default"] = default
+    return Field(title=title, description=description, json_schema_extra=extra or None, **more)
 
 
 class Settings(BaseModel):

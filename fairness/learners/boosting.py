@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, StrictFloat
 
 from fairness.core.arrays import Floats
 from fairness.core.errors import InputError, listing, quote
-from fairness.core.settings import Whole
+from fairness.core.settings import Whole, option
 from fairness.data.sample import Sample
 from fairness.learners.base import NamedLearner
 from fairness.scorers.trees import Trees, as_table
@@ -33,11 +33,11 @@ class Boosting(NamedLearner):
     learning_rate: StrictFloat = Field(default=0.08, gt=0, le=1, title="Learning rate")
     min_leaf_rows: Whole = Field(default=20, ge=1, le=10**9, title="Fewest rows in a leaf")
     l2: StrictFloat = Field(default=1.0, ge=0, le=1e12, title="Regularization (L2)")
-    monotone: dict[str, Annotated[Whole, AfterValidator(_sign)]] = Field(
+    monotone: dict[str, Annotated[Whole, AfterValidator(_sign)]] = option(
+        "Direction",
+        "Per column, 1 if more may only help and -1 if only harm.",
         default_factory=dict,
-        title="Direction",
-        description="Per column, 1 if more may only help and -1 if only harm.",
-        json_schema_extra={"column": True},
+        column=True,
     )
 
     @property

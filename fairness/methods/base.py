@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, StrictFloat, model_validator
 
 from fairness.core.errors import InputError
-from fairness.core.settings import ColumnName, Registered, Whole
+from fairness.core.settings import ColumnName, Registered, Whole, option
 from fairness.data.directions import GivenDirections
 from fairness.data.sample import Sample
 from fairness.learners import LEARNERS
@@ -19,27 +19,21 @@ from fairness.rules.rule import Rule
 
 Share = Annotated[StrictFloat, Field(gt=0, lt=1)]
 Ties = Literal["together", "lottery"]
-Independence = Annotated[
-    Literal["actual", "model_based"],
-    Field(
-        title="Independence of",
-        description="Only actual independence evens out the decisions themselves.",
-        json_schema_extra={
-            "labels": {"actual": "Actual decisions", "model_based": "The model's probabilities"}
-        },
-    ),
-]
-AIM: Any = Field(
-    default="accuracy",
-    title="Aim",
-    description="What the rule should do best.",
-    json_schema_extra={
-        "labels": {
-            "accuracy": "Accuracy",
-            "balanced_accuracy": "Balanced accuracy",
-            "likelihood": "Likelihood",
-            "costs": "Lowest cost of errors",
-        }
+INDEPENDENCE = option(
+    "Independence of",
+    "Only actual independence evens out the decisions themselves.",
+    "actual",
+    labels={"actual": "Actual decisions", "model_based": "The model's probabilities"},
+)
+AIM = option(
+    "Aim",
+    "What the rule should do best.",
+    "accuracy",
+    labels={
+        "accuracy": "Accuracy",
+        "balanced_accuracy": "Balanced accuracy",
+        "likelihood": "Likelihood",
+        "costs": "Lowest cost of errors",
     },
 )
 
@@ -53,25 +47,19 @@ class Method(Registered):
     two_groups_only: ClassVar[bool] = False
     recalibrates: ClassVar[bool] = False
 
-    score_column: ColumnName | None = Field(
-        default=None,
-        title="Column of existing scores",
-        description="Your model's output. Nothing is learned; only the cuts are set.",
-        json_schema_extra={"column": True},
+    score_column: ColumnName | None = option(
+        "Column of existing scores",
+        "Your model's output. Nothing is learned; only the cuts are set.",
+        column=True,
     )
-    directions: GivenDirections = Field(
-        default=None,
-        title="Directions",
-        description="What must never count against an applicant. Per column, the better end of a "
+    directions: GivenDirections = option(
+        "Directions",
+        "What must never count against an applicant. Per column, the better end of a "
         "number, or its categories from worst to best.",
-        json_schema_extra={"column": True},
+        column=True,
     )
-    seed: Whole = Field(
-        default=0,
-        ge=0,
-        le=2**31 - 1,
-        title="Random seed",
-        description="The same seed gives the same model.",
+    seed: Whole = option(
+        "Random seed", "The same seed gives the same model.", 0, ge=0, le=2**31 - 1
     )
 
     @classmethod
@@ -110,11 +98,9 @@ class Method(Registered):
 class Aimed(Method):
     """A method that chooses how many to approve."""
 
-    selection_rate: Share | Literal["observed"] | None = Field(
-        default=None,
-        title="Share to approve",
-        description="A share, or the word observed for the file's own. "
-        "By default, whatever suits the aim.",
+    selection_rate: Share | Literal["observed"] | None = option(
+        "Share to approve",
+        "A share, or the word observed for the file's own. By default, whatever suits the aim.",
     )
     objective: Literal["accuracy", "balanced_accuracy", "likelihood"] | Costs = AIM
 
@@ -122,19 +108,18 @@ class Aimed(Method):
 class WithinTolerance(Aimed):
     """A method that searches for the best rule whose groups' rates are close enough."""
 
-    tolerance: StrictFloat | None = Field(
-        default=0.0,
+    tolerance: StrictFloat | None = option(
+        "Gap allowed",
+        "The most that two groups' rates may differ. 0.05 is five percentage points.",
+        0.0,
         ge=0,
         le=1,
-        title="Gap allowed",
-        description="The most that two groups' rates may differ. 0.05 is five percentage points.",
     )
-    min_impact_ratio: StrictFloat | None = Field(
-        default=None,
+    min_impact_ratio: StrictFloat | None = option(
+        "Lowest impact ratio allowed",
+        "One group's rate over another's, in place of a gap. Such as 0.9.",
         gt=0,
         le=1,
-        title="Lowest impact ratio allowed",
-        description="One group's rate over another's, in place of a gap. Such as 0.9.",
     )
 
     @model_validator(mode="before")

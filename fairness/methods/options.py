@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from fairness.core.convergence import watch_solvers
 from fairness.core.errors import InputError, listing, quote
@@ -50,7 +50,7 @@ class Options:
 
     @property
     def directions(self) -> Directions | None:
-        return self.get("directions")  # type: ignore[no-any-return]
+        return cast(Directions | None, self.method.directions)
 
     @property
     def id_column(self) -> str | None:

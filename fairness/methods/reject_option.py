@@ -1,8 +1,9 @@
 """Reject-option classification (Kamiran, Karim and Zhang, 2012)."""
 
 import numpy as np
-from pydantic import Field, StrictFloat
+from pydantic import StrictFloat
 
+from fairness.core.settings import option
 from fairness.learners import LEARNERS
 from fairness.learners.base import Learner
 from fairness.learners.training import Trainer
@@ -19,11 +20,12 @@ class RejectOption(Method):
     learners = tuple(name for name, each in LEARNERS.items() if each.has_probability)
     two_groups_only = True
 
-    tau: StrictFloat = Field(
+    tau: StrictFloat = option(
+        "Probability threshold (tau)",
+        "The probability that an applicant of the reference group must reach.",
+        ...,
         ge=0.5,
         lt=1,
-        title="Probability threshold (tau)",
-        description="The probability that an applicant of the reference group must reach.",
     )
 
     @classmethod

@@ -5,16 +5,15 @@ from dataclasses import astuple
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field
 
 from fairness.core.arrays import Floats, Ints
 from fairness.core.errors import InputError, quote
-from fairness.core.settings import ColumnName
+from fairness.core.settings import ColumnName, option
 from fairness.data.sample import Sample
 from fairness.learners.base import Learner
 from fairness.learners.naive_bayes import NaiveBayes, label_counts, prior_log_odds
 from fairness.learners.training import Trainer
-from fairness.methods.base import Independence, Method, Ties, WithinTolerance
+from fairness.methods.base import INDEPENDENCE, Method, Ties, WithinTolerance
 from fairness.rules import Goal, choose_cuts
 from fairness.rules.rule import Cuts, Rule
 from fairness.rules.search import MIN_CUT_ROWS
@@ -26,38 +25,29 @@ class Thresholds(WithinTolerance):
     note = "The closest parity for the least accuracy."
     recalibrates = True
 
-    independence: Independence = "actual"
-    calibration: Literal["cross_fitted", "training"] = Field(
-        default="cross_fitted",
-        title="Rows that set the cuts",
-        description="Rows held out keep rates closer on new applicants.",
-        json_schema_extra={
-            "labels": {"cross_fitted": "Rows held out in turn", "training": "The training rows"}
-        },
+    independence: Literal["actual", "model_based"] = INDEPENDENCE
+    calibration: Literal["cross_fitted", "training"] = option(
+        "Rows that set the cuts",
+        "Rows held out keep rates closer on new applicants.",
+        "cross_fitted",
+        labels={"cross_fitted": "Rows held out in turn", "training": "The training rows"},
     )
-    constraint: Literal["demographic_parity", "equal_opportunity"] = Field(
+    constraint: Literal["demographic_parity", "equal_opportunity"] = option(
+        "What to equalize",
         default="demographic_parity",
-        title="What to equalize",
-        json_schema_extra={
-            "labels": {
-                "demographic_parity": "Favorable rates of all applicants",
-                "equal_opportunity": "Favorable rates of those with a good outcome",
-            }
+        labels={
+            "demographic_parity": "Favorable rates of all applicants",
+            "equal_opportunity": "Favorable rates of those with a good outcome",
         },
     )
-    ties: Ties = Field(
-        default="together",
-        title="Tied scores",
-        description="A lottery splits applicants tied at the cut.",
-        json_schema_extra={
-            "labels": {"together": "Are decided together", "lottery": "Go to a lottery"}
-        },
+    ties: Ties = option(
+        "Tied scores",
+        "A lottery splits applicants tied at the cut.",
+        "together",
+        labels={"together": "Are decided together", "lottery": "Go to a lottery"},
     )
-    id_column: ColumnName | None = Field(
-        default=None,
-        title="Applicant id column",
-        description="The applicant's id. A lottery is drawn from it.",
-        json_schema_extra={"column": True},
+    id_column: ColumnName | None = option(
+        "Applicant id column", "The applicant's id. A lottery is drawn from it.", column=True
     )
 
     @classmethod

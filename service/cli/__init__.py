@@ -14,17 +14,8 @@ from service.cli.common import BAD_INPUT, UNAVAILABLE, complain
 from service.kit.errors import UnavailableError
 
 # Each command's module, which has a function of that name or an `app` of subcommands.
-_MODULES = {
-    "serve": "serve",
-    "worker": "serve",
-    "audit": "audit",
-    "fit": "fit",
-    "predict": "predict",
-    "backup": "backup",
-    "restore": "backup",
-    "models": "models",
-    "keys": "keys",
-}
+_NAMES = ("serve", "worker", "audit", "fit", "predict", "backup", "restore", "models", "keys")
+_MODULES = {name: name for name in _NAMES} | {"worker": "serve", "restore": "backup"}
 
 
 class _OnDemand(UserDict[str, Any]):

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union
 
 from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, create_model
 
-from fairness.core.settings import Schema, in_words, shapes
+from fairness.core.settings import Schema, in_words, option, shapes
 from service.kit.schemas import Request
 
 _PLAIN = {"string": str, "boolean": StrictBool, "integer": StrictInt, "number": StrictFloat}
@@ -19,9 +19,9 @@ def request_of(name: str, declared: Iterable[type[BaseModel]]) -> Any:
     """The request that may give any option of these classes. Null asks for the default."""
     options: defaultdict[str, list[tuple[Schema, Schema]]] = defaultdict(list)
     for root in (settings.model_json_schema() for settings in declared):
-        for option, schema in root["properties"].items():
-            options[option].append((schema, root))
-    fields: dict[str, Any] = {option: _field(each) for option, each in options.items()}
+        for field, schema in root["properties"].items():
+            options[field].append((schema, root))
+    fields: dict[str, Any] = {field: _field(each) for field, each in options.items()}
     return create_model(name, __base__=Request, **fields)
 
 
@@ -37,10 +37,7 @@ def _field(declarations: list[tuple[Schema, Schema]]) -> Any:
     if default is not None and all(each.get("default") == default for each, _ in declarations):
         notes.append(f"Default {default}.")
     extra = {key: first[key] for key in ("labels", "column") if key in first}
-    field = Field(
-        None, title=first.get("title"), description=" ".join(notes), json_schema_extra=extra or None
-    )
-    return _kind(*declarations) | None, field
+    return _kind(*declarations) | None, option(first["title"], " ".join(notes), **extra)
 
 
 def _kind(*declarations: tuple[Schema, Schema]) -> Any:
@@ -58,13 +55,10 @@ def _kind(*declarations: tuple[Schema, Schema]) -> Any:
 
 def _kind_of_shape(shape: Schema, root: Schema) -> Any:
     if "properties" in shape:
-        fields: dict[str, Any] = {
-            name: (
-                _kind((each, root)),
-                Field(... if name in shape.get("required", ()) else None, title=each.get("title")),
-            )
-            for name, each in shape["properties"].items()
-        }
+        fields: dict[str, Any] = {}
+        for name, each in shape["properties"].items():
+            default = ... if name in shape.get("required", ()) else None
+            fields[name] = _kind((each, root)), option(each["title"], default=default)
         return create_model(shape["title"], __base__=Request, **fields)
     if inner := shape.get("items"):
         return Annotated[list[_kind((inner, root))], Field(max_length=shape.get("maxItems"))]  # type: ignore[misc]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import Field, StrictBool, StrictFloat
 
 from fairness.card import Card, Notice
+from fairness.core.settings import option
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
 from service.datasets.schemas import Dataset, DatasetReference
@@ -20,7 +21,7 @@ else:
     Method, Learner = Literal[*METHODS], Literal[*LEARNERS]
     LearnerOptions = request_of("LearnerOptions", LEARNERS.values())
 _Promote = Annotated[StrictBool, Field(description="Go live as soon as it is ready.")]
-_COLUMNS: dict[str, Any] = {"column": True}
+_Several = Annotated[list[str], Field(min_length=1)]
 
 
 class _Choices(Request):
@@ -39,30 +40,18 @@ class TrainingData(Request):
     """What to learn from."""
 
     dataset_id: str
-    target: str = Field(description="The column of outcomes to learn.", json_schema_extra=_COLUMNS)
-    favorable: Label | list[Label] = Field(description="The outcomes that an applicant hopes for.")
-    unfavorable: Label | list[Label] | None = Field(
-        default=None, description="Needed with 3 values or more."
+    target: str = option("Outcome column", "The column of outcomes to learn.", ..., column=True)
+    favorable: Label | list[Label] = option("Favorable", "What an applicant hopes for.", ...)
+    unfavorable: Label | list[Label] | None = option("Unfavorable", "Needed with 3 values or more.")
+    ignore: Label | list[Label] | None = option("Left out", "Outcomes to leave out.")
+    sensitive: str | _Several = option("Sensitive columns", "Each row's group.", ..., column=True)
+    reference: dict[str, Label] | None = option("Reference group", "Gaps are measured from it.")
+    features: _Several | None = option(
+        "Columns to learn from", "Default: all but ids, free text and dates.", column=True
     )
-    ignore: Label | list[Label] | None = Field(default=None, description="Outcomes to leave out.")
-    sensitive: str | Annotated[list[str], Field(min_length=1)] = Field(
-        description="The columns that hold each row's group.", json_schema_extra=_COLUMNS
-    )
-    reference: dict[str, Label] | None = Field(
-        default=None, description="The group that gaps are measured from."
-    )
-    features: Annotated[list[str], Field(min_length=1)] | None = Field(
-        default=None,
-        description="Default: every other column but ids, free text and dates.",
-        json_schema_extra=_COLUMNS,
-    )
-    exclude: list[str] | None = Field(
-        default=None, description="Columns not to learn from.", json_schema_extra=_COLUMNS
-    )
-    categorical: list[str] | Literal["all"] | None = Field(
-        default=None,
-        description="Columns of numbers that are codes, or the word all.",
-        json_schema_extra=_COLUMNS,
+    exclude: list[str] | None = option("Leave out", "Columns not to learn from.", column=True)
+    categorical: list[str] | Literal["all"] | None = option(
+        "Read as categories", "Columns of numbers that are codes, or the word all.", column=True
     )
 
 

@@ -1,12 +1,15 @@
 """Logistic regression with a prejudice remover: section 4 of Kamishima et al. (2018)."""
 
-from pydantic import Field, StrictFloat
+from typing import Literal
 
+from pydantic import StrictFloat
+
+from fairness.core.settings import option
 from fairness.learners.base import Learner
 from fairness.learners.design import Design
 from fairness.learners.logistic import Logistic
 from fairness.learners.training import Trainer
-from fairness.methods.base import Independence, Method
+from fairness.methods.base import INDEPENDENCE, Method
 from fairness.rules.rule import Cuts, Rule
 
 DEFAULT_ETA = {"actual": 10_000.0, "model_based": 30.0}
@@ -18,13 +21,13 @@ class PrejudiceRemover(Method):
     note = "Logistic regression with a penalty on gaps."
     learners = (Logistic.name,)
 
-    independence: Independence = "actual"
-    eta: StrictFloat = Field(
+    independence: Literal["actual", "model_based"] = INDEPENDENCE
+    eta: StrictFloat = option(
+        "Weight of the penalty (eta)",
+        "Higher narrows the gap more. Default 10000, or 30 for probabilities.",
         default_factory=lambda given: DEFAULT_ETA[given["independence"]],
         ge=0,
         le=1e12,
-        title="Weight of the penalty (eta)",
-        description="Higher narrows the gap more. Default 10000, or 30 for probabilities.",
     )
 
     def find_rule(self, trainer: Trainer, learner: Learner) -> Rule:
