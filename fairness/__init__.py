@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fairness.library.comparison import compare_estimators
     from fairness.library.estimators import (
         BaselineClassifier,
+        GapPenaltyClassifier,
         GroupBlindClassifier,
         PrejudiceRemoverClassifier,
         RejectOptionClassifier,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AuditResult",
     "BaselineClassifier",
+    "GapPenaltyClassifier",
     "GroupBlindClassifier",
     "InputError",
     "PrejudiceRemoverClassifier",
@@ -41,6 +43,7 @@ __all__ = [
 _HOMES = {
     "AuditResult": "fairness.audit.results",
     "BaselineClassifier": "fairness.library.estimators",
+    "GapPenaltyClassifier": "fairness.library.estimators",
     "GroupBlindClassifier": "fairness.library.estimators",
     "PrejudiceRemoverClassifier": "fairness.library.estimators",
     "RejectOptionClassifier": "fairness.library.estimators",

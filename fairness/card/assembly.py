@@ -17,6 +17,7 @@ def assemble(
     sample, baseline = evidence.sample, evidence.baseline
     return Card(
         uses_sensitive_at_decision=evidence.rule.reads_group,
+        attribute_use=evidence.options.method.attribute_use,
         reference=evidence.groups.named(sample.reference),
         rows=RowCounts(len(sample) + sum(left_out.values()), len(sample), left_out),
         groups=_group_cards(evidence),

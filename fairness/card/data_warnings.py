@@ -85,7 +85,7 @@ def awkward_features(sample: Sample, options: Options) -> Iterator[Notice]:
             f"A few numbers in {listing(names)} lie very far from the rest. Check that they are "
             "not codes for a missing value. Linear learners cap them.",
         )
-    if options.score_column is not None and direction(sample) < 0:
+    if options.score_column is not None and not options.directions and direction(sample) < 0:
         yield Notice(
             "score_reversed",
             f"Lower values of {quote(options.score_column)} go with favorable outcomes, so the "

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from fairness.core.attribute_use import AttributeUse
 from fairness.serving.results import Notice
 
 
@@ -61,6 +62,7 @@ class Proxy:
 @dataclass(frozen=True)
 class Card:
     uses_sensitive_at_decision: bool
+    attribute_use: AttributeUse
     reference: dict[str, str]
     rows: RowCounts
     groups: list[GroupCard]

@@ -27,6 +27,7 @@ class Sample:
     draws: Floats | None = None  # (n,), each applicant's lottery number
     labelled: Bools | None = None  # (n,), if some rows have no label; `labels` is false there
     originals: Ints | None = None  # (n,), if some rows are copies: equal for a row and its copies
+    penalized_groups: Ints | None = None  # (n,), for a loss, where the scorer sees one group
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -70,6 +71,7 @@ class Sample:
             draws=None if self.draws is None else self.draws[rows],
             labelled=None if self.labelled is None else self.labelled[rows],
             originals=None if self.originals is None else self.originals[rows],
+            penalized_groups=None if self.penalized_groups is None else self.penalized_groups[rows],
         )
 
     def as_one_group(self) -> Self:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from fairness.core.settings import Registered
 from fairness.data.sample import Sample
+from fairness.learners.gap_loss import GapLoss
 from fairness.scorers.base import Scorer
 
 
@@ -19,10 +20,16 @@ class Learner(ABC):
     learns: ClassVar[bool] = True
     # Whether its scores keep to each feature's `direction`.
     takes_directions: ClassVar[bool] = False
+    # False if rows without an outcome teach it something too.
+    needs_outcomes: ClassVar[bool] = True
 
     @abstractmethod
     def fit(self, sample: Sample, *, seed: int) -> Scorer:
         """Fit a score for each of the sample's groups, even one with no rows or one label."""
+
+    def fit_penalized(self, sample: Sample, loss: GapLoss, *, seed: int) -> Scorer:
+        """Fit one score for everyone, to `loss`. The learners of `gap_penalty` offer this."""
+        raise NotImplementedError
 
     @property
     def monotone_signs(self) -> Mapping[str, int]:

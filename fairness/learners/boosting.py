@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 from pydantic import AfterValidator, Field, StrictFloat
+from scipy.special import logit
 
 from fairness.core.arrays import Floats
 from fairness.core.errors import InputError, listing, quote
 from fairness.core.settings import Whole, option
 from fairness.data.sample import Sample
 from fairness.learners.base import NamedLearner
+from fairness.learners.gap_loss import GapLoss
 from fairness.scorers.trees import Trees, as_table
 
 if TYPE_CHECKING:
@@ -62,8 +65,38 @@ class Boosting(NamedLearner):
     def fit(self, sample: Sample, *, seed: int) -> Trees:
         import lightgbm
 
+        trained = self._train(sample, self.parameters(seed))
+        booster = lightgbm.Booster(model_str=trained.model_to_string())
+        if not booster.feature_importance().any():
+            # LightGBM gives up no kept scores without a usable column. One leaf is quick to ask.
+            return Trees((booster,))
+        return Trees((booster,), training_scores=_training_scores(trained))
+
+    def fit_penalized(self, sample: Sample, loss: GapLoss, *, seed: int) -> Trees:
+        import lightgbm
+
+        groups, outcomes = np.divmod(loss.codes(sample), 3)
+        start = float(logit(np.clip(sample.known_labels.mean(), 1e-6, 1 - 1e-6)))
+
+        def objective(scores: Floats, _: object) -> tuple[Floats, Floats]:
+            return loss.for_boosting(scores + start, groups, outcomes)
+
+        try:
+            trained = self._train(sample, self.parameters(seed) | {"objective": objective})
+        except lightgbm.basic.LightGBMError as error:
+            if "num_features()" not in str(error):
+                raise
+            return self.fit(sample.with_outcomes(), seed=seed)  # all tie, so there is no gap
+        booster = lightgbm.Booster(model_str=trained.model_to_string())
+        # As LightGBM does with its own objectives, the first tree carries the start.
+        for leaf in range(booster.dump_model(num_iteration=1)["tree_info"][0]["num_leaves"]):
+            booster.set_leaf_output(0, leaf, booster.get_leaf_output(0, leaf) + start)
+        return Trees((booster,))
+
+    def _train(self, sample: Sample, parameters: dict[str, Any]) -> "Booster":
+        import lightgbm
+
         features = sample.matrix.features
-        parameters = self.parameters(seed)
         signs = [self.monotone.get(feature.name, feature.direction) for feature in features]
         if any(signs):
             parameters["monotone_constraints"] = [*signs, 0]
@@ -73,12 +106,7 @@ class Boosting(NamedLearner):
             sample.labels,
             categorical_feature=[*categories, len(features)],
         )
-        trained = lightgbm.train(parameters, rows, keep_training_booster=True)
-        booster = lightgbm.Booster(model_str=trained.model_to_string())
-        if not booster.feature_importance().any():
-            # LightGBM gives up no kept scores without a usable column. One leaf is quick to ask.
-            return Trees((booster,))
-        return Trees((booster,), training_scores=_training_scores(trained))
+        return lightgbm.train(parameters, rows, keep_training_booster=True)
 
     def check_columns(self, is_number: Mapping[str, bool]) -> None:
         for column in self.monotone:

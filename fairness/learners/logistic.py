@@ -1,5 +1,6 @@
 """Logistic regression."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -8,6 +9,7 @@ from pydantic import Field, StrictFloat
 from fairness.core.arrays import Bools, Floats
 from fairness.data.sample import Sample
 from fairness.learners.base import NamedLearner
+from fairness.learners.gap_loss import GapLoss
 from fairness.learners.linear import fit_linear
 from fairness.scorers.additive import Additive
 
@@ -23,6 +25,10 @@ class Logistic(NamedLearner):
 
     def fit(self, sample: Sample, *, seed: int) -> Additive:
         return fit_linear(sample, log_loss, l2=self.l2, has_probability=True)
+
+    def fit_penalized(self, sample: Sample, loss: GapLoss, *, seed: int) -> Additive:
+        coded = replace(sample, labels=loss.codes(sample))  # type: ignore[arg-type]
+        return fit_linear(coded, loss, l2=self.l2, has_probability=True)
 
 
 def log_loss(scores: Floats, labels: Bools) -> tuple[float, Floats, Floats]:

@@ -33,7 +33,9 @@ class GivenScore(NamedLearner):
 
 
 def direction(sample: Sample) -> float:
-    """-1 if favorable rows rank lower within their groups, as with a risk score; else 1."""
+    """As declared. Else -1 if favorable rows rank lower in their groups, as with a risk score."""
+    if declared := sample.matrix.features[0].direction:
+        return declared
     agreement = 0.0
     for rows in sample.group_rows:
         scores, labels = sample.matrix.columns[0][rows], sample.labels[rows]

@@ -6,6 +6,7 @@ Started from an estimate of the Hessian, it needs about ten, whatever the number
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -13,9 +14,10 @@ from scipy.sparse import csr_array
 
 from fairness.core.arrays import BLOCK_ROWS, Bools, Floats
 from fairness.core.convergence import report_unconverged
+from fairness.learners.gap_loss import GapLoss
 
 # Scores and labels -> the summed loss, and each row's first and second derivative.
-Loss = Callable[[Floats, Bools], tuple[float, Floats, Floats]]
+Loss = Callable[[Floats, Any], tuple[float, Floats, Floats]]
 
 # A step is not worth taking if it would lower the summed loss by less than this. Moving the
 # weights by one standard error changes a log-likelihood by 0.5.
@@ -131,6 +133,8 @@ def _descend(
 
 def _in_blocks(loss: Loss, scores: Floats, labels: Bools) -> tuple[float, Floats, Floats]:
     """`loss`, a block at a time: its temporary arrays then stay in the processor's cache."""
+    if isinstance(loss, GapLoss):  # a gap is no sum over rows
+        return loss(scores, labels)  # type: ignore[arg-type]
     total, slopes, curvatures = 0.0, np.empty_like(scores), np.empty_like(scores)
     for first in range(0, len(scores), BLOCK_ROWS):
         block = slice(first, first + BLOCK_ROWS)

@@ -31,7 +31,7 @@ class Fitted:
 class Trainer:
     """A shuffled sample, and the scorers fitted to it so far. `on_fit` is called after each fit.
 
-    A learner sees only the rows that have an outcome. Every row gets a score.
+    Most learners see only the rows that have an outcome. Every row gets a score.
     """
 
     sample: Sample
@@ -88,7 +88,9 @@ class Trainer:
         return Fitted(scorer, _keep_ties(served, unseen, sample.group_rows), served)
 
     def _fit(self, learner: Learner, sample: Sample, seed: int) -> Scorer:
-        scorer = learner.fit(sample.with_outcomes(), seed=seed)
+        scorer = learner.fit(
+            sample.with_outcomes() if learner.needs_outcomes else sample, seed=seed
+        )
         self.on_fit()
         return scorer
 

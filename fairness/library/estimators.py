@@ -72,6 +72,7 @@ class ThresholdClassifier(_Common):
             `{"income": "higher", "debt": "lower", "grade": ["C", "B", "A"]}`, worst first.
         prefit: Whether the classifier given as `learner` is fitted already.
         score_column: The column that the learner "score" reads, if X has several.
+        higher_is_favorable: Which end of that score is good. By default, the labels decide.
         independence: "actual" (default), or "model_based" with naive Bayes.
         calibration: Set the biases on "cross_fitted" scores (default), or on "training" ones.
         selection_rate: The share to approve, or "observed". By default, the best one.
@@ -95,6 +96,15 @@ class GroupBlindClassifier(_Common):
 
     `learner` is "logistic" or "boosting", and `objective` is "accuracy" or costs. The parameters
     are otherwise those of `ThresholdClassifier`.
+    """
+
+
+@_of_method("gap_penalty")
+class GapPenaltyClassifier(_Common):
+    """One score for everyone, trained with a penalty on the gap in its decisions.
+
+    `learner` is "logistic" or "boosting". `penalty` is 1 by default, and `selection_rate` is
+    "observed". The parameters are otherwise those of `ThresholdClassifier`.
     """
 
 

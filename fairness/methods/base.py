@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, StrictFloat, model_validator
+from pydantic import Field, StrictBool, StrictFloat, model_validator
 
+from fairness.core.attribute_use import AttributeUse
 from fairness.core.errors import InputError
 from fairness.core.settings import ColumnName, Registered, Whole, option
 from fairness.data.directions import GivenDirections
@@ -43,7 +44,7 @@ class Method(Registered):
 
     # The learners that it takes, the default first.
     learners: ClassVar[tuple[str, ...]] = tuple(LEARNERS)
-    reads_group: ClassVar[bool] = True
+    attribute_use: ClassVar[AttributeUse] = "decision"
     two_groups_only: ClassVar[bool] = False
     recalibrates: ClassVar[bool] = False
 
@@ -51,6 +52,11 @@ class Method(Registered):
         "Column of existing scores",
         "Your model's output. Nothing is learned; only the cuts are set.",
         column=True,
+    )
+    higher_is_favorable: StrictBool | None = option(
+        "Favorable side",
+        "Whether high scores are the good ones. By default, the outcomes decide.",
+        labels={"true": "High scores", "false": "Low scores"},
     )
     directions: GivenDirections = option(
         "Directions",
@@ -70,7 +76,8 @@ class Method(Registered):
     @classmethod
     def applicable(cls, learner: Learner | type[Learner], given: Mapping[str, Any]) -> list[str]:
         """The options that apply with this learner, beside those `given`."""
-        needs = {"score_column": learner.name == "score", "directions": learner.takes_directions}
+        needs = dict.fromkeys(("score_column", "higher_is_favorable"), learner.name == "score")
+        needs["directions"] = learner.takes_directions
         return [name for name in cls.model_fields if needs.get(name, True)]
 
     @property

@@ -13,7 +13,7 @@ class Baseline(Aimed):
     name = "baseline"
     label = "No constraint"
     note = "An ordinary model, for comparison. It evens out nothing."
-    reads_group = False
+    attribute_use = "none"
 
     def find_rule(self, trainer: Trainer, learner: Learner) -> Rule:
         labels = trainer.sample.labels

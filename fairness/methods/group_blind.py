@@ -32,7 +32,7 @@ class GroupBlind(WithinTolerance):
     label = "One rule for everyone"
     note = "Groups are used in training only."
     learners = ("logistic", "boosting")
-    reads_group = False
+    attribute_use = "training"
     recalibrates = True
 
     objective: Literal["accuracy"] | Costs = AIM

@@ -50,15 +50,13 @@ class Options:
 
     @property
     def directions(self) -> Directions | None:
+        if self.score_column and (higher := self.method.higher_is_favorable) is not None:
+            return {self.score_column: "higher" if higher else "lower"}
         return cast(Directions | None, self.method.directions)
 
     @property
     def id_column(self) -> str | None:
         return getattr(self.method, "id_column", None)
-
-    @property
-    def uses_sensitive_at_decision(self) -> bool:
-        return self.method.reads_group
 
     @property
     def lottery_column(self) -> str | None:
@@ -74,7 +72,7 @@ class Options:
         spec: dict[str, Any] = {"method": self.method.name, "learner": self.learner.name}
         if isinstance(self.learner, Settings) and (tuning := self.learner.model_dump()):
             spec["learner_options"] = tuning
-        unset = set() if self.directions else {"directions"}
+        unset = {name for name in ("directions", "higher_is_favorable") if self.get(name) is None}
         return spec | self.method.model_dump(include=set(self.applicable) - unset)
 
     def at_rate(self, selection_rate: float | str | None) -> Self:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 from fairness.core.arrays import Plain
+from fairness.core.attribute_use import AttributeUse, of_first_release
 from fairness.methods.options import Options
 from fairness.rules import Costs, Goal
 
@@ -14,6 +15,7 @@ _FIRST_PARITY_ETA = 10000.0
 @dataclass(frozen=True)
 class Terms:
     goal: Goal
+    attribute_use: AttributeUse
     promises_parity: bool  # whether the actual decisions are meant to meet the goal
     learned: bool  # whether the scorer was fitted here, to the model's own training rows
     seed: int = 0
@@ -24,6 +26,7 @@ class Terms:
     def of(cls, options: Options) -> Self:
         return cls(
             options.goal,
+            options.method.attribute_use,
             options.method.promises_parity,
             options.learner.learns,
             options.seed,
@@ -44,6 +47,7 @@ class Terms:
         given = {name: value for name, value in spec.items() if value is not None}
         plain = {
             "goal": {each.name: given[each.name] for each in fields(Goal) if each.name in given},
+            "attribute_use": of_first_release(given["method"]),
             "promises_parity": given["method"] not in ("baseline", "reject_option")
             and given.get("independence", "actual") == "actual"
             and given.get("eta", _FIRST_PARITY_ETA) >= _FIRST_PARITY_ETA,

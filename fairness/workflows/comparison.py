@@ -14,6 +14,7 @@ from fairness.card.held_out import fitting, folds_held_out, hold_out
 from fairness.card.progress import Progress, Stage, unreported
 from fairness.card.results import HeldOutFigures
 from fairness.core.arrays import Bools
+from fairness.core.attribute_use import AttributeUse
 from fairness.core.errors import InputError
 from fairness.data.sample import FOLDS
 from fairness.learners.training import Trainer
@@ -25,6 +26,7 @@ from fairness.model.task import Task, check_fit, prepare, scored_rows
 class Comparison:
     spec: dict[str, Any]
     uses_sensitive_at_decision: bool
+    attribute_use: AttributeUse
     reference: dict[str, str]
     held_out: HeldOutFigures
     baseline: HeldOutFigures  # the same learner and aim, with no fairness constraint
@@ -112,6 +114,7 @@ def _result(fit: Fit, card: Card, has_score: Bools) -> Comparison:
     return Comparison(
         spec=fit.options.as_spec(),
         uses_sensitive_at_decision=card.uses_sensitive_at_decision,
+        attribute_use=card.attribute_use,
         reference=card.reference,
         held_out=card.held_out,
         baseline=card.baseline,

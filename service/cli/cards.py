@@ -4,6 +4,7 @@ from typing import Any
 
 from rich.table import Table
 
+from fairness.core.attribute_use import MEANINGS
 from fairness.data.groups import describe
 from service.cli.common import as_flags, printable, terminal
 
@@ -20,6 +21,7 @@ def print_card(card: dict[str, Any]) -> None:
         f"{card['name']}, version {card['version']} ({state}): {spec['method']} with "
         f"{spec['learner']}, on {card['rows']['used']:,} rows of {printable(dataset['name'])}\n"
     )
+    terminal.print(f"The sensitive attribute {MEANINGS[card['attribute_use']]}.\n")
     if source := card.get("training_dataset"):
         terminal.print(f"The scorer was trained on {printable(source['name'])}.\n")
     before = card["baseline"] or card["previous"]

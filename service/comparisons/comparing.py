@@ -16,7 +16,8 @@ from service.kit.paging import Page, Paging, paginate
 from service.kit.schemas import as_list
 from service.kit.settings import Settings
 from service.models.planning import FEATURE_FIELDS, Plan, plan_fit
-from service.models.schemas import FitOptions, Method, TrainingData
+from service.models.policy import allows
+from service.models.schemas import FitOptions, TrainingData
 from service.storage.records import ComparisonRecord
 from service.storage.store import Store, require
 from service.tables import Table
@@ -87,9 +88,9 @@ def _plans(
 
 def _candidates(request: ComparisonRequest, settings: Settings) -> list[FitOptions]:
     """Every method, once for each tolerance or tau if it takes one."""
-    aware: list[Method] = ["thresholds"] if settings.allow_group_aware else []
+    usual = [each for each in ("baseline", "thresholds", "group_blind") if allows(settings, each)]
     candidates = []
-    for method in request.methods or ("baseline", *aware, "group_blind"):
+    for method in request.methods or usual:
         learner = request.learner if len(METHODS[method].learners) > 1 else None
         variants: list[dict[str, Any]] = [{}]
         if "tau" in METHODS[method].model_fields:

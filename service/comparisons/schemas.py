@@ -1,8 +1,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, StrictFloat, model_validator
+from pydantic import BaseModel, Field, StrictFloat, field_validator, model_validator
 
+from fairness.core.attribute_use import of_first_release
 from fairness.methods import METHODS
 from fairness.workflows import comparison
 from service.datasets.schemas import DatasetReference
@@ -67,6 +68,16 @@ class ComparisonResult(BaseModel):
     target: str
     sensitive: list[str]
     results: list[Candidate]
+
+    @field_validator("results", mode="before")
+    @classmethod
+    def _with_attribute_use(cls, results: list[Any]) -> list[Any]:
+        return [
+            {"attribute_use": of_first_release(each["spec"]["method"])} | each
+            if isinstance(each, dict)
+            else each
+            for each in results
+        ]
 
 
 class Comparison(ComparisonResult, Created):

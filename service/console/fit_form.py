@@ -13,6 +13,7 @@ from service.console.forms import Form, control_at, given
 from service.console.vocabulary import OPTIONS, Choice
 from service.datasets.catalog import open_dataset
 from service.kit.validation import validated
+from service.models.policy import allows
 from service.models.schemas import FitRequest
 from service.storage.store import Store
 from service.tables import Column
@@ -30,11 +31,9 @@ class FitForm:
         self.dataset, table = open_dataset(store, dataset_id)
         self.columns = Columns(self.dataset, form)
         self._form = form
-        self.allows_groups = store.settings.allow_group_aware
+        self.allows_groups = allows(store.settings, "thresholds")
         self.methods = [
-            choice
-            for name, choice in OPTIONS["method"].items()
-            if self.allows_groups or not METHODS[name].reads_group
+            choice for name, choice in OPTIONS["method"].items() if allows(store.settings, name)
         ]
         taken = [c.name for c in self.columns.chosen("target", "sensitive", "id_column")]
         self.features = [column for column in self.columns.all if column.name not in taken]
@@ -44,7 +43,10 @@ class FitForm:
         """Those besides the two main ones, each saying whether its decisions read the group."""
         return [
             Choice(
-                name, label, note + " Each decision needs the group." * METHODS[name].reads_group
+                name,
+                label,
+                note
+                + " Each decision needs the group." * (METHODS[name].attribute_use == "decision"),
             )
             for name, label, note in self.methods
             if name not in ("thresholds", "group_blind")

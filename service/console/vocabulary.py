@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+from fairness.core.attribute_use import MEANINGS
+
+ATTRIBUTE_USES = MEANINGS
+
 
 class Choice(NamedTuple):
     value: str

@@ -17,6 +17,7 @@ from service.kit.errors import NotFoundError, UnavailableError
 from service.kit.ids import now
 from service.models.catalog import get_card, open_version
 from service.models.fitting import submit_fit
+from service.models.policy import allows
 from service.models.schemas import FitRequest, ModelCard
 from service.storage.records import (
     AuditRecord,
@@ -84,7 +85,9 @@ def _fit(store: Store, dataset_id: str) -> ModelCard:
         target="approved",
         favorable="yes",
         sensitive="sex",
-        method="thresholds" if store.settings.allow_group_aware else "group_blind",
+        method=next(
+            m for m in ("thresholds", "group_blind", "baseline") if allows(store.settings, m)
+        ),
     )
     interrupted = _find(store, JobRecord, JobRecord.status.in_(UNFINISHED))
     job_id = interrupted or submit_fit(store, request, DEMO).id

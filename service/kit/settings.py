@@ -6,6 +6,8 @@ from pathlib import Path
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from fairness.core.attribute_use import AttributeUse
+
 MIB = 1024**2
 GIB = 1024**3
 
@@ -38,6 +40,7 @@ class Settings(Limits):
     worker_timeout_seconds: PositiveFloat = 15
     api_key: SecretStr | None = None
     allow_group_aware: bool = True
+    max_attribute_use: AttributeUse = "decision"
     retention_days: float | None = Field(default=None, gt=0, le=36_500)
     sensitive_retention_days: float | None = Field(default=None, gt=0, le=36_500)
 

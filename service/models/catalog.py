@@ -9,6 +9,7 @@ from sqlalchemy import and_, delete, select
 from sqlalchemy.orm import Session
 
 from fairness.card import Card, Notice
+from fairness.core.attribute_use import of_first_release
 from fairness.core.errors import quote
 from fairness.model import Model
 from service.access.activity import record_activity
@@ -71,7 +72,7 @@ def get_card(store: Store, name: str, version: int | None = None) -> ModelCard:
 def open_version(store: Store, name: str, version: int | None = None) -> tuple[ModelCard, Model]:
     """A version's card and model, by default the live one's, if policy lets it decide."""
     card, model = load_version(store, name, version)
-    check_allowed(store.settings, card.uses_sensitive_at_decision)
+    check_allowed(store.settings, card.attribute_use)
     return card, model
 
 
@@ -180,6 +181,7 @@ def _subject(name: str, version: int) -> str:
 def _card(record: VersionRecord, live_version: int | None) -> ModelCard:
     return _CARD.validate_python(
         {
+            "attribute_use": of_first_release(record.card["spec"]["method"]),
             **record.card,
             "name": record.name,
             "version": record.version,

@@ -60,7 +60,7 @@ class Plan:
 
 def plan_fit(table: Table, data: TrainingData, chosen: FitOptions, settings: Settings) -> Plan:
     options = _resolve(table, chosen)
-    check_allowed(settings, options.uses_sensitive_at_decision)
+    check_allowed(settings, options.method.attribute_use)
     target = table.column(data.target, field="target").name
     sensitive = _names(table, as_list(data.sensitive), "sensitive")
     roles = _roles(target, sensitive, options)

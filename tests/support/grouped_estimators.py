@@ -44,3 +44,7 @@ class PrejudiceRemover(_Grouped, fairness.PrejudiceRemoverClassifier):
 
 class RejectOption(_Grouped, fairness.RejectOptionClassifier):
     pass
+
+
+class GapPenalty(_Grouped, fairness.GapPenaltyClassifier):
+    pass

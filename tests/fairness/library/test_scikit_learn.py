@@ -63,6 +63,7 @@ def routing():
         BaselineClassifier("naive_bayes", favorable=1),
         grouped.Threshold(favorable=1),
         grouped.GroupBlind(favorable=1),
+        grouped.GapPenalty(favorable=1),
         grouped.TwoNaiveBayes(favorable=1),
         grouped.PrejudiceRemover(favorable=1),
         grouped.RejectOption(tau=0.6, favorable=1),

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from tests.support.in_process import Service
+from tests.support.installation import LOANS
 from tests.support.server import ok, refused
 
 
@@ -75,7 +76,7 @@ def test_a_model_file_holds_only_plain_data(stored):
 
     for file in stored[2].values():
         content = joblib.load(file)
-        assert content["format"] == 1
+        assert content["format"] == 2
         assert kinds(content) <= {str, int, float, bool, type(None), "f", "i", "u", "b"}
         assert b"fairness" not in file.read_bytes()
 
@@ -114,3 +115,22 @@ def test_policy_can_forbid_rules_that_read_the_attribute(stored, loans):
         for sex in ({}, {"sex": "Male"}, {"sex": "never seen"}):
             sent = [{k: v for k, v in r.items() if k != "sex"} | sex for r in records]
             assert [p["score"] for p in api.predict("blind", sent)] == answers["blind"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "allowed"),
+    [("none", 1), ("selection", 1), ("training", 3), ("decision", 4)],
+)
+def test_the_operator_limits_how_far_a_rule_uses_the_attribute(stored, loans, limit, allowed):
+    server, records, _, _ = stored
+    with Service(server.folder, max_attribute_use=limit, no_worker=True) as limited:
+        api = limited.api
+        fit = {"name": "new", "dataset_id": api.upload(loans.head(100))["id"], **LOANS}
+        methods = ("baseline", "gap_penalty", "group_blind", "thresholds")
+        answers = [api.post("/v1/models", json=fit | {"method": each}) for each in methods]
+        assert [each.status_code for each in answers] == [202] * allowed + [403] * (4 - allowed)
+        assert all(f"MAX_ATTRIBUTE_USE={limit}" in each.text for each in answers[allowed:])
+        for name, use, needs in (("blind", "training", 3), ("aware", "decision", 4)):
+            assert ok(api.get(f"/v1/models/{name}"))["attribute_use"] == use
+            served = api.post(f"/v1/models/{name}/predict", json={"records": records[:1]})
+            assert served.status_code == (200 if allowed >= needs else 403)
