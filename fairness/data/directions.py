@@ -22,7 +22,8 @@ MAX_ORDERED = 100
 
 def _read_directions(value: object) -> Directions | None:
     if not isinstance(value, Mapping) or not all(isinstance(column, str) for column in value):
-        raise _refusal(f"`directions` must give each column its direction, not {quote(value)}.")
+        expected = "an object that gives each column its direction"
+        raise _refusal(f"`directions` must be {expected}, not {quote(value)}.")
     return {column: _read_direction(column, way) for column, way in value.items()} or None
 
 
