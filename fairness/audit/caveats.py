@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from fairness.audit import wording as say
-from fairness.audit.cells import Reading
+from fairness.audit.cells import Cells
 from fairness.audit.headline import headline
-from fairness.audit.options import Options, Outcome, Score
+from fairness.audit.options import Options
 from fairness.audit.results import (
     AuditResult,
     AuditTable,
@@ -24,40 +24,36 @@ _TOTAL = re.compile(r"all|all (applicants|groups)|overall|sum|(.* |sub-?)?totals
 _MATERIAL_SHARE = 0.05
 
 
-def caveats(reading: Reading, audit: AuditResult, options: Options) -> Iterator[Finding]:
-    yield from _decisions(reading, options)
+def caveats(cells: Cells, audit: AuditResult) -> Iterator[Finding]:
+    options, rows = cells.options, audit.rows
+    yield from _decisions(rows, options)
     for table in audit.tables:
         yield from _unstated(audit, table)
-        yield from _groups(table, reading.rows.analyzed, options)
-        yield from _unknown(table, reading.rows, options.min_impact_ratio)
-        yield from _selective_truth(table)
+        yield from _groups(table, rows.analyzed, options)
+        yield from _unknown(table, rows, options.min_impact_ratio)
         if options.count and len(table.sensitive) == 1:
             yield from _totals(table)
-    yield from _rows_left_out(reading)
-    for column, mark in reading.doubtful.items():
+    for code, left, fault in (
+        ("missing_decision", rows.excluded.missing_decision, "is missing"),
+        ("ignored_decision", rows.excluded.ignored, "is ignored"),
+    ):
+        yield from rows_left_out(code, left, rows.total, "every figure", fault)
+    for column, mark in cells.doubtful.items():
         message = (
             f"In column {quote(column)}, {quote(mark)} counted as unfavorable. If it means that "
             "the value is missing, list it among the values to ignore."
         )
         yield _finding("possibly_missing", "medium", message)
-    if options.group_probabilities:
-        yield _finding(
-            "estimated_groups",
-            "medium",
-            f"Groups were estimated from {listing(options.group_probabilities)}, not observed. "
-            "Counts are sums of probabilities, no significance test applies, and the intervals "
-            "leave out the error of the estimate. The true gaps may be larger or smaller.",
-        )
-    for column, merged in reading.merged.items():
-        named = say.several(f"{listing(found)} as {quote(name)}" for name, found in merged.items())
-        yield _finding("merged_spellings", "note", f"Column {quote(column)}: read {named}.")
+    for column, merged in cells.merged.items():
+        if named := say.several(f"{listing(s)} as {quote(name)}" for name, s in merged.items()):
+            yield _finding("merged_spellings", "note", f"Column {quote(column)}: read {named}.")
 
 
-def _decisions(reading: Reading, options: Options) -> Iterator[Finding]:
-    rows, decision, cutoff = reading.rows, options.decision, reading.cutoff
+def _decisions(rows: RowCounts, options: Options) -> Iterator[Finding]:
+    decision = options.decision
     if not rows.favorable:
         hint = ""
-        if isinstance(decision, Outcome):
+        if decision:
             wanted = listing(decision.labels.favorable)
             hint = f" Column {quote(decision.column)} never holds {wanted}; check the spelling."
         message = (
@@ -69,11 +65,11 @@ def _decisions(reading: Reading, options: Options) -> Iterator[Finding]:
         advice = (
             'list an empty value as unfavorable: `"unfavorable": [""]`, `--unfavorable ""`, or '
             "“Empty cells” in the console"
-            if isinstance(decision, Outcome)
+            if decision
             else "give those rows an unfavorable score"
         )
         message = (
-            f"Column {quote(decision.column)} is empty in "
+            f"Column {quote(options.decided_by)} is empty in "
             f"{say.rows(rows.excluded.missing_decision)} and favorable in every row analyzed, so "
             f"there is no ratio. If an empty cell means a refusal, {advice}."
         )
@@ -84,37 +80,29 @@ def _decisions(reading: Reading, options: Options) -> Iterator[Finding]:
             "NMI is undefined. Check that the log also holds the people who were turned down."
         )
         yield _finding("everybody_favorable", "medium", message)
-    # One row sits on the median of any odd number of rows.
-    if cutoff and isinstance(decision, Score) and cutoff.tied_rows > (decision.cutoff == "median"):
-        message = (
-            f"The score equals the cutoff, {say.plain_number(cutoff.value)}, in "
-            f"{cutoff.tied_rows:,} of {say.rows(rows.analyzed)}. Ties count as unfavorable: a "
-            f"favorable score is strictly {'above' if cutoff.higher_is_favorable else 'below'} it."
-        )
-        yield _finding("ties_at_cutoff", _severity(cutoff.tied_rows, rows.analyzed), message)
 
 
 def _groups(table: AuditTable, analyzed: int, options: Options) -> Iterator[Finding]:
     by = f"By {say.columns(table.sensitive)}"
     compared = table.compared()
     if len(compared) < 2:
-        found = f"only one group, {_named(compared)}" if compared else "no group"
+        found = f"only one group, {say.named(compared)}" if compared else "no group"
         message = f"{by}, there is {found}, so nothing can be compared."
         yield _finding("one_group" if compared else "no_groups", "high", message, compared)
     reference = [group for group in compared if group.group == table.reference]
     if reference and not reference[0].favorable and any(g.favorable for g in table.groups):
         message = (
-            f"{by}, the reference, {_named(reference)}, received no favorable decision, so impact "
-            "ratios are undefined. Name another reference."
+            f"{by}, the reference, {say.named(reference)}, received no favorable decision, so "
+            "impact ratios are undefined. Name another reference."
         )
         yield _finding("reference_never_favorable", "high", message, reference)
     if small := [group for group in table.groups if group.below_min_share]:
         message = (
             f"{by}, groups under {options.min_share * 100:g}% of the rows are shown but not "
-            f"compared: {_named(small)}."
+            f"compared: {say.named(small)}."
         )
         yield _finding(
-            "below_min_share", _severity(sum(g.rows for g in small), analyzed), message, small
+            "below_min_share", severity_of(sum(g.rows for g in small), analyzed), message, small
         )
 
 
@@ -126,7 +114,7 @@ def _unknown(table: AuditTable, rows: RowCounts, limit: float) -> Iterator[Findi
         f"By {say.columns(table.sensitive)}, the group is not stated for "
         f"{say.count(table.unknown)} of {say.rows(rows.analyzed)}, which that table leaves out."
     )
-    severity = _severity(table.unknown, rows.analyzed)
+    severity = severity_of(table.unknown, rows.analyzed)
     favorable, stated = sum(g.favorable for g in table.groups), sum(g.rows for g in table.groups)
     own = max(rows.favorable - favorable, 0) / table.unknown
     if stated and own < limit * favorable / stated:
@@ -151,7 +139,7 @@ def _unstated(audit: AuditResult, table: AuditTable) -> Iterator[Finding]:
     if not unstated or not (hidden or len(table.sensitive) == 1):
         return
     message = (
-        f"By {say.columns(table.sensitive)}, {_named(unstated)} is audited as a group, but is "
+        f"By {say.columns(table.sensitive)}, {say.named(unstated)} is audited as a group, but is "
         "never the default reference. If it means that the group was not stated, list it in "
         "`unknown`."
     )
@@ -163,83 +151,27 @@ def _unstated(audit: AuditResult, table: AuditTable) -> Iterator[Finding]:
     yield _finding("possibly_unknown", "high" if hidden else "medium", message, unstated)
 
 
-def _selective_truth(table: AuditTable) -> Iterator[Finding]:
-    """A lender learns who repays only among those whom it approved."""
-    groups, phrases = [], []
-    for group in table.groups:
-        if not (found := group.confusion) or group.favorable in (0, group.rows):
-            continue
-        granted = found.true_positives + found.false_positives
-        refused = found.false_negatives + found.true_negatives
-        unfavorable = group.rows - group.favorable
-        low, high = sorted((granted / group.favorable, refused / unfavorable))
-        if 2 * low < high:
-            groups.append(group.group)
-            phrases.append(
-                f"{say.short(say.label(group.group))} ({say.count(granted)} of "
-                f"{say.count(group.favorable)} favorable, {say.count(refused)} of "
-                f"{say.count(unfavorable)} unfavorable)"
-            )
-    if groups:
-        yield Finding(
-            code="selective_truth",
-            severity="medium",
-            message=f"By {say.columns(table.sensitive)}, the true outcome is known far more often "
-            f"after one decision than after the other: {say.several(phrases)}. That skews these "
-            "groups' error rates, which cannot be measured at all where one count is 0.",
-            groups=groups,
-        )
-
-
 def _totals(table: AuditTable) -> Iterator[Finding]:
     if totals := [g for g in table.groups if _TOTAL.fullmatch(identity(say.label(g.group)) or "")]:
         message = (
-            f"By {say.columns(table.sensitive)}, {_named(totals)} is audited as a group. If its "
+            f"By {say.columns(table.sensitive)}, {say.named(totals)} is audited as a group. If its "
             "rows sum up other rows, people are counted twice: delete them and audit again."
         )
         yield _finding("possibly_total", "high", message, totals)
 
 
-def _rows_left_out(reading: Reading) -> Iterator[Finding]:
-    rows = reading.rows
-    for code, left, total, fault, figures in (
-        (
-            "missing_decision",
-            rows.excluded.missing_decision,
-            rows.total,
-            "is missing",
-            "every figure",
-        ),
-        ("ignored_decision", rows.excluded.ignored, rows.total, "is ignored", "every figure"),
-        (
-            "missing_truth",
-            rows.missing_truth,
-            rows.analyzed,
-            "is missing or ignored",
-            "error rates",
-        ),
-        (
-            "missing_stratum",
-            rows.missing_stratum,
-            rows.analyzed,
-            "is missing",
-            "like-for-like figures",
-        ),
-        ("missing_time", rows.missing_time, rows.analyzed, "is missing", "the trend"),
-    ):
-        if left:
-            message = (
-                f"The {code.partition('_')[2]} {fault} in {left:,} of {say.rows(total)}, "
-                f"left out of {figures}."
-            )
-            yield _finding(code, _severity(left, total), message)
+def rows_left_out(
+    code: str, left: int | None, total: int, figures: str, fault: str = "is missing"
+) -> Iterator[Finding]:
+    if left:
+        message = (
+            f"The {code.partition('_')[2]} {fault} in {left:,} of {say.rows(total)}, "
+            f"left out of {figures}."
+        )
+        yield _finding(code, severity_of(left, total), message)
 
 
-def _named(groups: list[GroupResult]) -> str:
-    return say.several(f"{say.short(say.label(g.group))} ({say.share(g)})" for g in groups)
-
-
-def _severity(rows: float, total: int) -> Severity:
+def severity_of(rows: float, total: int) -> Severity:
     return "medium" if rows > _MATERIAL_SHARE * total else "note"
 
 

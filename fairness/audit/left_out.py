@@ -1,33 +1,29 @@
 """Whether the rows without a decision could hide a gap, by falling mostly on one group."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+import polars as pl
 
 from fairness.audit import wording as say
-from fairness.audit.cells import read_cells
-from fairness.audit.disparity import audit_tables
+from fairness.audit.cells import Cells
+from fairness.audit.disparity import Study
 from fairness.audit.headline import headline
-from fairness.audit.options import Options
 from fairness.audit.results import AuditResult, Finding
-from fairness.audit.tally import Tally
+from fairness.audit.tally import Frame
 from fairness.core.errors import InputError
 
 
-def left_out_findings(tally: Tally, audit: AuditResult, options: Options) -> Iterator[Finding]:
+def left_out_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> Iterator[Finding]:
     """Audit the rates again, as if every row that was left out had been refused."""
     left_out = audit.rows.total - audit.rows.analyzed
     if not left_out:
         return
-    bins = {column: cuts for column, cuts in options.bins.items() if column in options.sensitive}
-    plain = replace(options, truth=None, strata=[], bins=bins, reference={})
-    counts = Tally(tally.cells.drop("period", strict=False), scale=None)
-    reading = read_cells(counts, plain, refuse_the_rest=True)
+    cells = Cells(frame, tally, refuse_the_rest=True)
     try:
-        tables = audit_tables(reading.cells, reading.rows, plain)
+        refused = Study(cells, reference={}).result()
     except InputError:  # too many groups, which the rows that count do not have
         return
-    refused = replace(audit, rows=reading.rows, tables=tables)
-    for table, whole in zip(audit.tables, tables, strict=True):
+    for table, whole in zip(audit.tables, refused.tables, strict=True):
         shown, worst = headline(audit, [table]), headline(refused, [whole])
         if worst and worst.below_min_ratio and not (shown and shown.below_min_ratio):
             yield Finding(

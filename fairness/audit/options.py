@@ -4,18 +4,19 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-from fairness.core.errors import InputError, listing, quote
-from fairness.core.values import Value, identity, number
+from fairness.core.errors import InputError, quote
+from fairness.core.values import Value, number
 from fairness.data.outcomes import Labels
 
 Kind = Literal["number", "number_or_text", "category", "datetime", "id"]
-Period = Literal["day", "week", "month", "quarter"]
 Names = str | Sequence[str]
 Values = Value | Sequence[Value]
 # Returns the column that a name means, given the option that named it.
 FindColumn = Callable[[str, str], str]
+# An option, a column that it names, and how to read it. A "grouping" may be put into bands.
+Use = tuple[str, str, Kind | Literal["grouping"]]
 
 # The key of a group whose membership is estimated: `{"estimated_group": "p_asian"}`.
 ESTIMATED_GROUP = "estimated_group"
@@ -29,80 +30,46 @@ class Outcome:
     labels: Labels
 
 
-@dataclass(frozen=True)
-class Score:
-    """A column of scores that stands in for decisions."""
-
-    column: str
-    cutoff: float | Literal["median"]
-    higher_is_favorable: bool
-
-
-@dataclass(frozen=True, kw_only=True)
 class Options:
-    """Options in one shape each, with columns spelled as the log spells them."""
+    """The options of every audit in one shape each, with columns spelled as the log spells them."""
 
-    decision: Outcome | Score
-    truth: Outcome | None
-    sensitive: list[str]
-    group_probabilities: list[str]
-    strata: list[str]
-    count: str | None
-    id_column: str | None
-    time: str | None
-    period: Period
-    reference: dict[str, Value]
-    unknown: dict[str, list[Value]]
-    bins: dict[str, list[float]]
-    min_share: float
-    min_impact_ratio: float
-    confidence: float
-    max_groups: int
-    max_audit_cells: int
-
-    def __post_init__(self) -> None:
-        if bool(self.sensitive) == bool(self.group_probabilities):
-            raise _invalid(
+    def __init__(self, given: Any, find: FindColumn, max_groups: int, max_audit_cells: int) -> None:
+        self.decision = read_outcome(given, find, "decision")
+        if bool(self.decision) == (given.score is not None):
+            detail = "Give either `decision` and `favorable`, or `score` and `cutoff`."
+            raise invalid("decision", detail)
+        self.decided_by = self.decision.column if self.decision else find(given.score, "score")
+        self.sensitive = read_columns(given, find, "sensitive")
+        if bool(self.sensitive) == bool(listed(given.group_probabilities)):
+            raise invalid(
                 "sensitive",
                 "Give either `sensitive`, the columns that hold each row's group, or "
                 "`group_probabilities`, the columns of estimated membership.",
             )
-        if not 0 <= self.min_share < 1:
-            raise _invalid("min_share", "`min_share` must be from 0 to under 1, such as 0.02.")
-        if not 0 < self.min_impact_ratio <= 1:
-            detail = "`min_impact_ratio` must be above 0 and at most 1, such as 0.8."
-            raise _invalid("min_impact_ratio", detail)
-        if not 0.5 <= self.confidence <= 0.999999:
-            raise _invalid("confidence", "`confidence` must be from 0.5 to 0.999999, such as 0.95.")
-        _require_among(self.bins, [*self.sensitive, *self.strata], "bins", "sensitive or strata")
-        _require_among(self.unknown, self.sensitive, "unknown", "sensitive")
-        _require_among(
-            self.reference, self.sensitive or [ESTIMATED_GROUP], "reference", "sensitive"
-        )
+        self.count = read_column(given, find, "count")
+        self.id_column = read_column(given, find, "id_column")
+        self.reference = _reference(find, given.reference or {}, self.sensitive)
+        self.unknown = _unknown(find, given.unknown, self.sensitive)
+        self.bins = _bins(find, given.bins or {})
+        self.min_share: float = given.min_share
+        self.min_impact_ratio: float = given.min_impact_ratio
+        self.confidence: float = given.confidence
+        self.max_groups, self.max_audit_cells = max_groups, max_audit_cells
 
-    def kinds(self) -> dict[str, Kind]:
+    def kinds(self, more: Iterable[Use]) -> dict[str, Kind]:
         """How to read each column that the audit uses. A column may have only one part to play."""
-        scored = isinstance(self.decision, Score)
-        uses: list[tuple[str, str | None, Kind]] = [
-            (
-                "score" if scored else "decision",
-                self.decision.column,
-                "number" if scored else "category",
-            ),
-            *(("sensitive", column, self._grouping_kind(column)) for column in self.sensitive),
-            *(("strata", column, self._grouping_kind(column)) for column in self.strata),
-            *(("group_probabilities", column, "number") for column in self.group_probabilities),
-            ("count", self.count, "number"),
-            ("id_column", self.id_column, "id"),
-            ("time", self.time, "datetime"),
-            ("truth", self.truth.column if self.truth else None, "category"),
-        ]
+        uses: list[Use] = [("decision", self.decided_by, "category")] if self.decision else []
+        uses += [("sensitive", column, "grouping") for column in self.sensitive]
+        uses += [("count", self.count, "number")] if self.count is not None else []
+        uses += [("id_column", self.id_column, "id")] if self.id_column is not None else []
+        # The truth may double as a stratum, to compare people with the same outcome.
+        uses += sorted(more, key=lambda use: use[0] == "truth")
+        groupings = [column for _, column, use in uses if use == "grouping"]
+        _require_among(self.bins, groupings, "bins", "sensitive or strata")
         kinds: dict[str, Kind] = {}
         first_use: dict[str, str] = {}
-        for field, column, kind in uses:
-            if column is None:
-                continue
-            # The truth may double as a stratum, to compare people with the same outcome.
+        for field, column, use in uses:
+            kind = self._grouping_kind(column) if use == "grouping" else use
             if column in kinds and (field != "truth" or kinds[column] != kind):
                 detail = (
                     f"Column {quote(column)} is named in `{first_use[column]}` and again in "
@@ -134,95 +101,67 @@ def is_number(value: object) -> bool:
     return True
 
 
-def read_outcome(
-    find: FindColumn, field: str, column: str | None, *lists: Values | None, prefix: str = ""
-) -> Outcome | None:
+def read_column(given: object, find: FindColumn, field: str) -> str | None:
+    name = getattr(given, field)
+    return None if name is None else find(name, field)
+
+
+def read_columns(given: object, find: FindColumn, field: str) -> list[str]:
+    return [find(name, field) for name in listed(getattr(given, field))]
+
+
+def read_outcome(given: object, find: FindColumn, field: str, prefix: str = "") -> Outcome | None:
     """Read an outcome column with its favorable, unfavorable and ignored values."""
-    favorable, unfavorable, ignore = (listed(values) for values in lists)
-    if column is None:
-        if favorable or unfavorable or ignore:
-            raise _invalid(field, f"Name the column that holds the listed values in `{field}`.")
+    lists = [listed(getattr(given, prefix + x)) for x in ("favorable", "unfavorable", "ignore")]
+    if (column := read_column(given, find, field)) is None:
+        if any(lists):
+            raise invalid(field, f"Name the column that holds the listed values in `{field}`.")
         return None
-    column = find(column, field)
-    if not favorable:
-        raise _invalid(
-            f"{prefix}favorable",
-            f"Say in `{prefix}favorable` which values of {quote(column)} are favorable.",
-        )
-    return Outcome(column, Labels(favorable, unfavorable, ignore))
+    if not lists[0]:
+        detail = f"Say in `{prefix}favorable` which values of {quote(column)} are favorable."
+        raise invalid(f"{prefix}favorable", detail)
+    return Outcome(column, Labels(*lists))
 
 
-def read_decision(
-    find: FindColumn,
-    outcome: Outcome | None,
-    score: str | None,
-    cutoff: float | str | None,
-    higher_is_favorable: bool | None,
-) -> Outcome | Score:
-    if outcome and score is None:
-        if cutoff is not None or higher_is_favorable is not None:
-            field = "higher_is_favorable" if cutoff is None else "cutoff"
-            raise _invalid(field, f"`{field}` applies to a `score`, not to a `decision`.")
-        return outcome
-    if outcome or score is None:
-        raise _invalid(
-            "decision", "Give either `decision` and `favorable`, or `score` and `cutoff`."
-        )
-    column, higher = find(score, "score"), higher_is_favorable is None or bool(higher_is_favorable)
-    if identity(cutoff) == "median":
-        return Score(column, "median", higher)
-    if not is_number(cutoff) or math.isnan(number(cutoff)):
-        raise _invalid("cutoff", "A `score` needs a `cutoff`: a number, or 'median'.")
-    return Score(column, number(cutoff), higher)
+def invalid(field: str, detail: str, *within: str) -> InputError:
+    return InputError("invalid_option", detail, field, (field, *within))
 
 
-def read_bins(find: FindColumn, bins: Mapping[str, Sequence[float]]) -> dict[str, list[float]]:
+def _bins(find: FindColumn, bins: Mapping[str, Sequence[float]]) -> dict[str, list[float]]:
     cuts = {}
     for name, given in bins.items():
         points = [number(point) if is_number(point) else math.nan for point in listed(given)]
         if not points or not all(a < b for a, b in pairwise([-math.inf, *points])):
-            detail = f"The cut points of {quote(name)} must be rising numbers, such as [40, 62]."
-            raise _invalid("bins", detail)
+            detail = f"The cut points of {quote(name)} must be rising numbers, such as 40 and 62."
+            raise invalid("bins", detail, name)
         cuts[find(name, "bins")] = points
     return cuts
 
 
-def read_unknown(
-    find: FindColumn, unknown: Values | Mapping[str, Values] | None, sensitive: list[str]
-) -> dict[str, list[Value]]:
+def _unknown(find: FindColumn, unknown: Any, sensitive: list[str]) -> dict[str, list[Value]]:
     """A plain list holds for every sensitive column."""
     if isinstance(unknown, Mapping):
-        return {find(name, "unknown"): listed(values) for name, values in unknown.items()}
+        found = {find(name, "unknown"): listed(values) for name, values in unknown.items()}
+        _require_among(found, sensitive, "unknown", "sensitive")
+        return found
     if listed(unknown) and not sensitive:
-        raise _invalid("unknown", "`unknown` applies to `sensitive` columns, and there are none.")
+        raise invalid("unknown", "`unknown` applies to `sensitive` columns, and there are none.")
     return {column: listed(unknown) for column in sensitive}
 
 
-def read_reference(
-    find: FindColumn, reference: Mapping[str, Value], sensitive: list[str]
-) -> dict[str, Value]:
-    if sensitive:
-        return {find(name, "reference"): value for name, value in reference.items()}
-    if set(reference) - {ESTIMATED_GROUP}:
+def _reference(find: FindColumn, given: Mapping[str, Value], names: list[str]) -> dict[str, Value]:
+    if names:
+        found = {find(name, "reference"): value for name, value in given.items()}
+        _require_among(found, names, "reference", "sensitive")
+        return found
+    if set(given) - {ESTIMATED_GROUP}:
         detail = f'With estimated groups, give `reference` as {{"{ESTIMATED_GROUP}": COLUMN}}.'
-        raise _invalid("reference", detail)
-    return dict(reference)
-
-
-def read_period(period: Period | None, time: str | None) -> Period:
-    if period is not None and time is None:
-        raise _invalid("time", "A `period` needs `time`, the column that holds each row's date.")
-    if period not in (None, *get_args(Period)):
-        raise _invalid("period", f"`period` must be one of {listing(get_args(Period))}.")
-    return period or "month"
+        raise invalid("reference", detail)
+    return dict(given)
 
 
 def _require_among(names: Iterable[str], columns: list[str], field: str, kind: str) -> None:
     for name in names:
         if name not in columns:
             detail = f"`{field}` names {quote(name)}, which is not among the {kind} columns."
-            raise _invalid(field, detail)
-
-
-def _invalid(field: str, detail: str) -> InputError:
-    return InputError("invalid_option", detail, field)
+            raise invalid(field, detail, name)

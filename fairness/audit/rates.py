@@ -5,14 +5,14 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from fairness.audit import intervals
 from fairness.audit.results import GroupRate, RateTable, interval
 from fairness.core.arrays import Bools
 from fairness.core.metrics import nmi_from_counts
 from fairness.core.significance import comparisons
-from fairness.data.groups import Group, default_reference
+from fairness.data.groups import Group
 
 Counts = NDArray[np.number]
 
@@ -24,36 +24,6 @@ def exact(limit: float) -> Fraction:
 
 def exact_rate(favorable: float, rows: float) -> Fraction:
     return Fraction(favorable) / Fraction(rows)
-
-
-def rate_table(
-    groups: Sequence[Group],
-    favorable: ArrayLike,
-    rows: ArrayLike,
-    *,
-    reference: int | None = None,
-    confidence: float = 0.95,
-    min_impact_ratio: float = 0.8,
-) -> RateTable:
-    """Compare groups from their plain counts. Groups without rows are left out.
-
-    `reference` is a position in `groups`; by default, that of the highest rate.
-    """
-    favorable, rows = np.asarray(favorable), np.asarray(rows)
-    named = reference is not None
-    if reference is None and rows.any():
-        reference = default_reference(favorable, rows, [group.values() for group in groups])
-    [table] = rate_tables(
-        groups,
-        favorable[np.newaxis],
-        rows[np.newaxis],
-        reference=reference,
-        reference_named=named,
-        compared=np.ones(len(groups), dtype=bool),
-        confidence=confidence,
-        min_impact_ratio=min_impact_ratio,
-    )
-    return table
 
 
 def rate_tables(

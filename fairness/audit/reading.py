@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -85,7 +86,8 @@ class Reader:
             return
         failures = [check.fails.any().alias(str(i)) for i, check in enumerate(self._checks)]
         failed = self.frame.select(failures).collect(engine="streaming").row(0)
-        for check in (check for check, fails in zip(self._checks, failed, strict=True) if fails):
+        checks, self._checks = self._checks, []
+        for check in compress(checks, failed):
             cells = self.frame.select(fails=check.fails, shown=check.shown)
             first = cells.with_row_index(offset=1).filter("fails").head(1)
             row, _, shown = first.collect(engine="streaming").row(0)

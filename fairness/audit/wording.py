@@ -90,3 +90,7 @@ def several(phrases: Iterable[str], *, most: int = 6) -> str:
     items = list(phrases)
     shown = "; ".join(items[:most])
     return shown if len(items) <= most else f"{shown}; and {len(items) - most:,} more"
+
+
+def named(groups: Iterable[GroupRate]) -> str:
+    return several(f"{short(label(group.group))} ({share(group)})" for group in groups)

@@ -154,7 +154,7 @@ def _refusal(error: ValidationError, root: Schema, value: Any, name: str) -> Inp
         inner = [each["properties"] for each in shapes(schema, root) if "properties" in each]
         if inner and part in inner[0] and (part in value or schema is root):
             schema, value, name = inner[0][part], value.get(part), f"{name}.{part}".lstrip(".")
-    expected = in_words(schema, root)
+    expected = ", such as ".join([in_words(schema, root), *map(str, schema.get("examples", []))])
     if cause:
         detail = f"`{name}`: {cause}." if name else f"{cause}."
     elif value is None:

@@ -1,61 +1,26 @@
-"""Where a chart's marks go. `templates/macros/charts.html` draws them.
+"""Where the marks of the console's own charts go. `service.kit.charts` says how."""
 
-Places are percentages of the plot, so a chart fills any width while its text keeps its size.
-"""
-
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Self
 
 import numpy as np
 
-from fairness.audit.results import GroupRate, Interval
+from fairness.audit.sections import Mark
 from fairness.card import GroupCard
 from fairness.data.groups import Group
 from fairness.workflows.comparison import Comparison
+from service.kit.charts import Axis, ends
 from service.monitoring.schemas import Monitor, Window
 
-_STEPS = 5
 _SCORE_BARS = 44
 _MOST_PANELS = 12
-
-
-@dataclass(frozen=True)
-class Axis:
-    low: float
-    high: float
-    ticks: list[float]
-
-    @classmethod
-    def over(cls, values: Iterable[float | None], *, least: float = 0.01) -> Self:
-        """Round ticks that cover the defined `values`, and span `least` or more."""
-        defined = [value for value in values if value is not None] or [0.0]
-        low = min(defined)
-        high = max(*defined, low + least, low + abs(low) * 1e-6)
-        rough = (high - low) / _STEPS
-        unit = 10.0 ** math.floor(math.log10(rough))
-        step = next(unit * size for size in (1, 2, 5, 10) if unit * size >= rough * 0.999)
-        ticks = [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
-        return cls(ticks[0], ticks[-1], ticks)
-
-    def at(self, value: float) -> float:
-        share = (value - self.low) / (self.high - self.low)
-        return round(100 * min(max(share, 0), 1), 2)
-
-    def down(self, value: float) -> float:
-        return round(100 - self.at(value), 2)
-
-    def label(self, tick: float, *, percent: bool) -> str:
-        text = f"{tick * 100:z.6g}%" if percent else f"{tick:z,.7g}"
-        return text.replace("-", "\N{MINUS SIGN}")
+_SHAPES = {True: "alert", False: "dot"}
 
 
 def score_axis(groups: Sequence[GroupCard]) -> Axis:
     """It leaves out each group's outer twentieths, where one outlier would flatten the rest."""
-    ends = [score for group in groups for score in group.score_quantiles[1::18]]
-    low, high = min(ends, default=0), max(ends, default=0)
+    inner = [score for group in groups for score in group.score_quantiles[1::18]]
+    low, high = min(inner, default=0), max(inner, default=0)
     margin = 0.12 * ((high - low) or abs(high) or 1)
     low, high = low - margin, high + margin
     ticks = Axis.over((low, high), least=0).ticks
@@ -113,60 +78,46 @@ class TradeOff:
         self.points.append(point)
 
 
-@dataclass(frozen=True)
-class Mark:
-    x: float
-    value: float
-    interval: Interval | None
-    alerted: bool
-
-
 class Timeline:
     """A monitor's windows along one axis of time."""
 
     def __init__(self, monitor: Monitor) -> None:
         assert monitor.overall is not None
         self._windows = monitor.windows
+        self._format = "%b %H:%M" if monitor.window == "hour" else "%b"
         self._alerts = {
             (alert.start, _key(alert.group))
             for alert in monitor.alerts
             if alert.code == "rate_gap" and alert.scope == "window"
         }
         self.groups = sorted(monitor.overall.groups, key=lambda rate: -rate.rows)[:_MOST_PANELS]
+        alerted = {start for start, _ in self._alerts}
         self.gaps = [
-            Mark(self.at(w), w.cvs, w.cvs_interval, any(w.start == s for s, _ in self._alerts))
+            Mark(self.at(w), w.cvs, w.cvs_interval, _SHAPES[w.start in alerted])
             for w in self._windows
             if w.cvs is not None
         ]
-        self.gap_axis = Axis.over([0, *_ends(self.gaps)])
-        self.rate_axis = Axis.over(end for g in self.groups for end in _ends(self.rates(g.group)))
+        self.gap_axis = Axis.over([0, *ends(self.gaps)])
+        self.rate_axis = Axis.over(end for g in self.groups for end in ends(self.rates(g.group)))
 
     def at(self, window: Window) -> float:
         first, last = self._windows[0].start, self._windows[-1].end
         middle = window.start + (window.end - window.start) / 2
         return round(100 * (middle - first) / (last - first), 2)
 
-    def ticks(self) -> list[tuple[float, datetime]]:
-        """The first and the last window, and one near the middle if there is room."""
-        middle = min(self._windows, key=lambda window: abs(self.at(window) - 50))
-        inner = [middle] if 40 <= self.at(middle) <= 60 else []
-        return sorted(
-            {(self.at(w), w.start) for w in (self._windows[0], *inner, self._windows[-1])}
-        )
+    def ticks(self) -> list[tuple[float, str]]:
+        return [(self.at(w), f"{w.start.day} {w.start:{self._format}}") for w in self._windows]
 
     def rates(self, group: Group | None) -> list[Mark]:
-        found: list[tuple[Window, GroupRate]] = [
-            (w, rate) for w in self._windows for rate in w.groups if rate.group == group
-        ]
         return [
-            Mark(self.at(w), r.rate, r.rate_interval, (w.start, _key(group)) in self._alerts)
-            for w, r in found
+            Mark(
+                self.at(w), r.rate, r.rate_interval, _SHAPES[(w.start, _key(group)) in self._alerts]
+            )
+            for w in self._windows
+            for r in w.groups
+            if r.group == group
         ]
 
 
 def _key(group: Group | None) -> frozenset[tuple[str, str]]:
     return frozenset((group or {}).items())
-
-
-def _ends(marks: list[Mark]) -> list[float]:
-    return [end for mark in marks for end in (mark.value, *(mark.interval or ()))]

@@ -9,17 +9,17 @@ from importlib.resources import files
 from itertools import cycle
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse, Response
 
 from service.console import formats, plots, vocabulary
 from service.console.forms import control_at
-from service.kit.display import shown_in_page
+from service.kit.templating import templates_of
 from service.web.roles import DEMO, LOCAL
 
 ASSETS = {
     **{file.name: file for file in (files("service.console") / "static").iterdir()},
+    "charts.css": files("service.kit") / "templates" / "charts.css",
     "audit.css": files("service.audits.reports") / "templates" / "sections.css",
 }
 
@@ -36,14 +36,7 @@ def _titled_cells(rows: Markup, titles: list[str]) -> Markup:
     return Markup(re.sub("<td", lambda _: f'<td data-title="{next(names)}"', rows))
 
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("service.console"),
-    autoescape=True,
-    finalize=shown_in_page,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = templates_of("service.console")
 _TEMPLATES.filters |= formats.FILTERS | {"titled_cells": _titled_cells}
 _TEMPLATES.globals |= {
     "asset": _asset_address,

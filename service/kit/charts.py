@@ -1,103 +1,67 @@
-"""What every chart shares: one style, and SVG that can sit inside a page.
+"""The scales of every chart. `templates/macros/charts.html` draws the marks, as SVG.
 
-Importing this loads Matplotlib, so import it where a chart is drawn. Figures are made without
-pyplot, and the style is set once, so threads may draw at the same time.
+Places are percentages of the plot, so a chart fills any width while its text keeps its size.
 """
 
-import io
-import re
-import unicodedata
-import warnings
-from xml.etree import ElementTree
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
-import matplotlib
-from markupsafe import Markup
-from matplotlib.figure import Figure
+from fairness.audit.sections import Chart, Mark, Panel
 
-from service.kit.display import displayable
-
-INK, MUTED, RULE, ACCENT, ALERT = "#1b2430", "#55606e", "#dde2e8", "#1f4e79", "#a8261c"
-WIDTH_INCHES = 7.4
-# The width of an ordinary letter of a label, with a little to spare.
-LETTER_INCHES = 0.068
-
-_FONTS = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
-
-matplotlib.rcParams.update(
-    {
-        "text.parse_math": False,  # `$` is money
-        "svg.fonttype": "none",  # text stays text, so the reader's fonts show any script
-        "svg.hashsalt": "evenhand",  # the same chart gives the same bytes
-        "font.size": 8.5,
-        "text.color": INK,
-        "axes.titlesize": 9,
-        "axes.titleweight": "bold",
-        "axes.titlelocation": "left",
-        "axes.edgecolor": MUTED,
-        "axes.labelcolor": MUTED,
-        "axes.linewidth": 0.6,
-        "axes.axisbelow": True,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "grid.color": RULE,
-        "grid.linewidth": 0.6,
-        "xtick.color": MUTED,
-        "ytick.color": MUTED,
-        "ytick.labelcolor": INK,
-        "legend.frameon": False,
-    }
-)
-# Matplotlib's own font only measures the text here.
-warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
+_STEPS = 5
+_WIDEST_RATIO = 2.0
 
 
-def new_figure(height_inches: float, width_inches: float = WIDTH_INCHES) -> Figure:
-    return Figure(figsize=(width_inches, height_inches))
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    ticks: list[float]
+
+    @classmethod
+    def over(cls, values: Iterable[float | None], *, least: float = 0.01) -> Self:
+        """Round ticks that cover the defined `values`, and span `least` or more."""
+        defined = [value for value in values if value is not None] or [0.0]
+        low = min(defined)
+        high = max(*defined, low + least, low + abs(low) * 1e-6)
+        rough = (high - low) / _STEPS
+        unit = 10.0 ** math.floor(math.log10(rough))
+        step = next(unit * size for size in (1, 2, 5, 10) if unit * size >= rough * 0.999)
+        ticks = [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
+        return cls(ticks[0], ticks[-1], ticks)
+
+    def at(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low)
+        return round(100 * min(max(share, 0), 1), 2)
+
+    def down(self, value: float) -> float:
+        return round(100 - self.at(value), 2)
+
+    def label(self, tick: float, *, percent: bool) -> str:
+        text = f"{tick * 100:z.6g}%" if percent else f"{tick:z,.7g}"
+        return text.replace("-", "\N{MINUS SIGN}")
 
 
-def letters(text: str) -> int:
-    """The width of `text` in ordinary letters. Capitals and East Asian scripts take more."""
-    wide = sum(unicodedata.east_asian_width(char) in "WF" or char in "MW" for char in text)
-    return round(len(text) + 0.7 * wide + 0.25 * sum(map(str.isupper, text)))
+def ends(marks: Iterable[Mark]) -> list[float]:
+    return [end for m in marks for end in (m.value, *(m.interval or ())) if end is not None]
 
 
-def chart_label(text: str, width: int = 30) -> str:
-    """A user's text on one line of at most `width` letters."""
-    line = " ".join(text.split())
-    shown = line[:width]
-    while letters(shown) > width:
-        shown = shown[:-1]
-    return displayable(shown if shown == line else f"{shown[:-1]}…")
+def axes_of(chart: Chart) -> list[Axis]:
+    """Panels side by side have an axis each. Those over time share one."""
+    return [_axis([panel]) for panel in chart.panels] if chart.rows else [_axis(chart.panels)]
 
 
-def inline_svg(figure: Figure, name: str) -> Markup:
-    """The figure as an `<svg class="chart">` element that a screen reader announces as `name`.
-
-    It has no style sheet, style attribute or needless id, so it neither disturbs the page nor
-    needs an exception from its content security policy.
-    """
-    drawn = io.BytesIO()
-    figure.savefig(drawn, format="svg", transparent=True)
-    root = ElementTree.fromstring(drawn.getvalue())
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    for parent in list(root.iter()):
-        parent[:] = [child for child in parent if child.tag not in ("metadata", "style")]
-        _as_attributes(parent)
-    root.attrib |= {
-        "class": "chart",
-        "role": "img",
-        "aria-label": displayable(name),
-        "font-family": _FONTS,
-        "stroke-linejoin": "round",
-    }
-    return Markup(ElementTree.tostring(root, encoding="unicode"))
+def _axis(panels: Sequence[Panel]) -> Axis:
+    """From 0, and for ratios past 1, though not so far that one outlier flattens the rest."""
+    reached = [0, *(end for panel in panels for end in ends(panel.marks))]
+    if panels[0].limit is None:
+        return Axis.over(reached, least=0.001)
+    return Axis.over([0, min(max(1.05, *reached), _WIDEST_RATIO)])
 
 
-def _as_attributes(element: ElementTree.Element) -> None:
-    given = {key.rpartition("}")[2]: value for key, value in element.attrib.items()}
-    given |= dict(re.findall(r"([\w-]+):\s*([^;]+)", given.pop("style", "")))
-    given.pop("font-family", None)
-    if element.tag == "g":
-        given.pop("id", None)
-    element.attrib = given
+def few(ticks: Sequence[tuple[float, str]]) -> list[tuple[float, str]]:
+    """The first and the last of time's ticks, and one near the middle if there is room."""
+    middle = min(ticks, key=lambda tick: abs(tick[0] - 50))
+    return sorted({ticks[0], ticks[-1], *([middle] if 40 <= middle[0] <= 60 else [])})

@@ -36,7 +36,7 @@ def test_from_a_semicolon_export_to_a_report_in_three_screens(person, api, refer
     assert b"1,522 of 3,696" in person.download("Download report")
     assert len(person.screens) == 3
     assert openpyxl.load_workbook(io.BytesIO(person.download("Download for Excel"))).sheetnames
-    expect(person.page.locator("svg.chart")).to_be_visible()
+    expect(person.page.locator(".chart")).to_be_visible()
 
 
 def test_an_error_keeps_what_was_typed_and_points_at_the_field(person, api):

@@ -7,8 +7,9 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
+from fairness.audit.sections import Column, Row
 from service.audits.reports import record
-from service.audits.reports.grids import Column, Grid, Row, grids, overview
+from service.audits.reports.grids import Grid, grids, overview
 from service.audits.schemas import Audit
 
 _NUMBER_FORMATS = {

@@ -5,6 +5,7 @@ from fastapi import Response
 from service.audits.catalog import create_audit, get_audit, list_audits
 from service.audits.jobs import is_large, submit_audit
 from service.audits.reports import ReportFormat
+from service.audits.reports.page import render_body
 from service.audits.routes import get_report
 from service.audits.schemas import AuditRequest
 from service.console.audit_form import file_audit, log_audit
@@ -57,8 +58,6 @@ def _run(visit: Visit, request: AuditRequest) -> Response:
 
 @page("/audits/{audit_id}", AUDITORS)
 def audit(visit: Visit, audit_id: str) -> Response:
-    from service.audits.reports.page import render_body  # loads Matplotlib
-
     found = get_audit(visit.store, audit_id)
     return visit.show("audits/audit.html", audit=found, body=render_body(found))
 

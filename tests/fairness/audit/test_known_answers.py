@@ -11,7 +11,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 from fairness import audit_decisions
 from fairness.audit.intervals import cvs_interval, rate_interval, ratio_interval
-from fairness.audit.rates import rate_table
+from fairness.audit.rates import rate_tables
 from fairness.core.significance import exact_p_value
 from tests.support.audits import (
     BERKELEY,
@@ -233,7 +233,16 @@ def test_ratio_interval_where_everybody_is_favorable():
 
 def test_a_table_from_plain_counts_matches_the_audit():
     groups = [{"race": "Asian"}, {"race": "Black"}, {"race": "White"}]
-    table = rate_table(groups, [0, 12, 48], [0, 40, 80])
+    table, empty = rate_tables(
+        groups,
+        np.array([[0, 12, 48], [0, 0, 0]]),
+        np.array([[0, 40, 80], [0, 0, 0]]),
+        reference=2,
+        reference_named=False,
+        compared=np.ones(3, dtype=bool),
+        confidence=0.95,
+        min_impact_ratio=0.8,
+    )
     [audited] = audit_counts(EEOC).tables
     assert (table.reference, table.cvs, table.nmi) == (
         audited.reference,
@@ -241,4 +250,4 @@ def test_a_table_from_plain_counts_matches_the_audit():
         pytest.approx(audited.nmi),
     )
     assert vars(table.groups[0]).items() <= vars(audited.groups[0]).items()
-    assert rate_table(groups, [0, 0, 0], [0, 0, 0]).groups == []
+    assert empty.groups == []

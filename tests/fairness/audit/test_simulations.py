@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from fairness import audit_decisions
+from fairness.audit.analyses.strata import stratify
 from fairness.audit.intervals import cvs_interval, rate_interval, ratio_interval
 from fairness.audit.rates import rate_tables
-from fairness.audit.strata import stratify
 from tests.support.audits import TALLIED, codes
 
 

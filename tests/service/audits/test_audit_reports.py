@@ -2,6 +2,7 @@ import inspect
 import io
 import re
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import openpyxl
 import pytest
@@ -12,9 +13,6 @@ from service.audits.reports import render_report
 from service.audits.schemas import AuditOptions, Source
 from service.kit.settings import Limits
 from tests.support.audits import BERKELEY, EEOC, TALLIED, tallied_by_sex, tallied_groups, tallies
-
-# pytest discards the filter that `service.kit.charts` sets.
-pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
 SHA256 = "0123456789abcdef" * 4
 HOSTILE = [
@@ -37,14 +35,19 @@ class Page(HTMLParser):
     def __init__(self, audit):
         super().__init__()
         self.elements, self.texts, self.chart_texts = [], [], []
+        self.in_chart = False
         self.feed(render_report(audit, "html").decode())
 
     def handle_starttag(self, tag, attributes):
         self.elements.append((tag, dict(attributes)))
+        self.in_chart |= tag == "figure"
+
+    def handle_endtag(self, tag):
+        self.in_chart &= tag != "figure"
 
     def handle_data(self, text):
         if text.strip() and self.lasttag != "style":
-            (self.chart_texts if self.lasttag == "text" else self.texts).append(text.strip())
+            (self.chart_texts if self.in_chart else self.texts).append(text.strip())
 
 
 def sheets(audit):
@@ -79,7 +82,7 @@ def hostile():
 
 def test_the_request_offers_every_option_of_the_library():
     options = inspect.signature(audit_decisions).parameters.keys()
-    assert set(AuditOptions.model_fields) == options - {"data", *Limits.model_fields}
+    assert set(AuditOptions.model_fields) == options - {"data", "more", *Limits.model_fields}
 
 
 def test_both_reports_record_what_a_filing_needs(berkeley):
@@ -98,8 +101,8 @@ def test_the_page_shows_the_figures_and_names_its_charts(berkeley):
     assert {"1,835", "557", "30.4%", "0.68", "0.63 to 0.74", "1.105", "Below limit"} <= {
         *page.texts
     }
-    charts = [attributes for tag, attributes in page.elements if tag == "svg"]
-    assert [(chart["role"], bool(chart["aria-label"])) for chart in charts] == [("img", True)] * 2
+    charts = [attributes for _, attributes in page.elements if attributes.get("role") == "img"]
+    assert [bool(chart["aria-label"]) for chart in charts] == [True] * 2
 
 
 def test_the_workbook_holds_real_numbers():
@@ -178,3 +181,22 @@ def test_the_head_of_a_report_points_to_what_reading_noted():
     log = [{"sex": "F", "hired": "yes"}]
     texts = Page(audit_of(log, decision="hired", favorable="yes", sensitive="sex")).texts
     assert texts.index("1; see “Reading noted”") < texts.index("Findings") < texts.index("A note.")
+
+
+def test_charts_put_marks_at_their_figures_and_say_what_is_off_the_scale():
+    cells = {"Reference": (10, 100), "Half": (5, 100), "Fivefold": (50, 100)}
+    log = [row | {"t": "2026-01-01"} for row in tallied_groups(cells)]
+    audit = audit_of(log, sensitive="race", reference={"race": "Reference"}, time="t", **TALLIED)
+    page = Page(audit)
+    marks = [
+        (mark["class"].removeprefix("mark "), float(place["x"].rstrip("%")))
+        for (_, place), (tag, mark) in pairwise(page.elements)
+        if tag == "path"
+    ]
+    # Each group's rate on a scale to 60%, and its ratio on one to 2.
+    assert marks[:6] == [
+        *[("dot", 83.33), ("beyond", 100)],
+        *[("diamond", 16.67), ("diamond", 50)],
+        *[("alert", 8.33), ("alert", 25)],
+    ]
+    assert {"5.00", "Above the scale"} <= set(page.chart_texts)
