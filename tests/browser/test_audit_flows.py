@@ -137,3 +137,21 @@ def test_empty_cells_can_be_marked_unfavorable(person, api):
     person.press("Run audit")
     assert audit_on_screen(person, api)["headline"]["impact_ratio"] == 0.5
     person.sees("Black against White")
+
+
+def test_a_long_audit_folds_on_screen_and_prints_whole(person, api):
+    log = [
+        {"sex": sex, "outcome": outcome, "day": f"2026-{month:02}-01"}
+        for month in range(1, 13)
+        for sex, outcome in ["Fy", "Fn", "Fn", "My", "My", "Mn"]
+    ]
+    request = {"decision": "outcome", "favorable": "y", "sensitive": "sex", "time": "day"}
+    person.open("/audits/" + ok(api.post("/v1/audits", json=request | {"records": log}), 201)["id"])
+    shown = person.page.locator(".audit :is(figure, table):visible")
+    expect(person.page.get_by_text("0.50 times the rate")).to_be_visible()
+    expect(shown).to_have_count(1)
+    person.unfold("Trend")
+    expect(shown).to_have_count(3)
+    person.check_page()
+    person.page.emulate_media(media="print")
+    expect(shown).to_have_count(6)
