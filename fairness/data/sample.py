@@ -99,21 +99,22 @@ class Sample:
         Rows are dealt out in turn within each group and label. Those without a label come last, so
         that every fold has its share of the others, however few. Copies follow their original.
         """
-        fold_of = self._deal()
+        fold_of = self.deal(FOLDS)
         for fold in range(min(FOLDS, len(self))):
             yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
 
-    def _deal(self) -> NDArray[np.int8]:
+    def deal(self, hands: int) -> NDArray[np.int8]:
+        """Each row's hand, from 0 to `hands` - 1, dealt as `folds` describes."""
         if self.originals is not None:
             _, firsts, copy_of = np.unique(self.originals, return_index=True, return_inverse=True)
             distinct = np.sort(firsts)
-            dealt_once = replace(self.take(distinct), originals=None)._deal()
+            dealt_once = replace(self.take(distinct), originals=None).deal(hands)
             return dealt_once[np.searchsorted(distinct, firsts)][copy_of]
         outcomes = self._outcomes
         strata = filter(len, split_by(3 * self.groups + outcomes, 3 * self.group_count))
         dealt = np.concatenate(sorted(strata, key=lambda r: (outcomes[r[0]] == _NO_LABEL, r[0])))
         fold_of = np.empty(len(self), dtype=np.int8)
-        fold_of[dealt] = np.arange(len(self)) % FOLDS
+        fold_of[dealt] = np.arange(len(self)) % hands
         return fold_of
 
     @property

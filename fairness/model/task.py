@@ -49,6 +49,7 @@ class Prepared:
     decisions: tuple[Value, Value]  # how to write an unfavorable and a favorable decision
     left_out: dict[str, int]  # rows, by reason
     merged: Merged
+    rows: Ints  # the usable rows' places in the table
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,12 @@ def prepare(
     )
     merged = outline.merged | dict(zip(task.features, spellings, strict=True))
     return Prepared(
-        mark_copies(sample), outline.groups, outline.decisions, outline.left_out, merged
+        mark_copies(sample),
+        outline.groups,
+        outline.decisions,
+        outline.left_out,
+        merged,
+        outline.rows,
     )
 
 
