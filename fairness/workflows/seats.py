@@ -130,14 +130,14 @@ def _pools(
         detail = f"Row {row:,} has no {quote(per)}. Every applicant needs a programme."
         raise InputError("missing_programme", detail, "per")
     given = seats if isinstance(seats, Mapping) else dict.fromkeys(found.labels, seats)
-    counts = {identity(name): checked("seats", _SeatCount, count) for name, count in given.items()}
+    counts = {identity(name): _seats_in(name, count) for name, count in given.items()}
     if len(counts) < len(given):
         detail = f"`seats` names a programme twice, among {listing(given)}. Name each once."
         raise InputError("invalid_option", detail, "seats")
     names = dict(zip(found.identities, found.labels, strict=True))
     if lacking := [name for key, name in names.items() if key not in counts]:
         detail = f"`seats` has no number for {listing(lacking)}. Give each programme one, even 0."
-        raise InputError("unknown_programme", detail, "seats")
+        raise InputError("unknown_programme", detail, "seats", ("seats", lacking[0]))
 
     members = split_by(found.codes, len(names))
     empty = [name for name in given if identity(name) not in names]
@@ -145,6 +145,14 @@ def _pools(
         [(name, counts[key], own) for (key, name), own in zip(names.items(), members, strict=True)],
         [Notice("no_applicants", f"Nobody applied to {listing(empty)}.")] if empty else [],
     )
+
+
+def _seats_in(programme: str, count: object) -> int:
+    try:
+        return int(checked("seats", _SeatCount, count))
+    except InputError as error:
+        error.location += (programme,)
+        raise
 
 
 def _check_ids(ids: pl.Series, rows: Ints, column: str) -> None:

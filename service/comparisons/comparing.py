@@ -23,6 +23,7 @@ from service.storage.store import Store, require
 from service.tables import Table
 
 _TOLERANCES = (0.0, 0.02, 0.05, 0.1)
+_COMMON = {"selection_rate", "objective", "directions"}
 _TAUS = (0.55, 0.6, 0.7)
 
 
@@ -79,7 +80,7 @@ def _plans(
     for own in candidates:
         unused = (*FEATURE_FIELDS, "directions") if own.score_column else ()
         data = {field: value for field, value in shared.items() if field not in unused}
-        common = request.model_dump(include={"selection_rate", "directions"} - set(unused))
+        common = request.model_dump(include=_COMMON - set(unused))
         candidate = FitOptions(**common | own.model_dump(exclude_none=True))
         plan = plan_fit(table, TrainingData(**data), candidate, settings)
         plans.append((data | candidate.model_dump(exclude_none=True), plan))

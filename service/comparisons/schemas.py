@@ -11,6 +11,7 @@ from service.kit.schemas import Created, example
 from service.models.schemas import FitOptions, Learner, Method, TrainingData
 
 _SelectionRate = FitOptions.model_fields["selection_rate"].annotation
+_Objective = FitOptions.model_fields["objective"].annotation
 _Directions = FitOptions.model_fields["directions"].annotation
 
 
@@ -41,6 +42,9 @@ class ComparisonRequest(TrainingData):
         default=None, description="In place of the four above: each candidate's fit options."
     )
     selection_rate: _SelectionRate = Field(  # type: ignore[valid-type]
+        default=None, description="For every candidate that has none of its own."
+    )
+    objective: _Objective = Field(  # type: ignore[valid-type]
         default=None, description="For every candidate that has none of its own."
     )
     directions: _Directions = Field(  # type: ignore[valid-type]

@@ -1,62 +1,85 @@
-"""From the audit form's fields to a request."""
+"""The audit forms: from their fields to a request, and back."""
 
+from datetime import datetime, time, timedelta
 from typing import Any
 
+from fairness.audit.analyses import ANALYSES, AuditSettings
 from fairness.audit.options import ESTIMATED_GROUP
 from service.audits.schemas import AuditRequest
-from service.console.columns import Columns
-from service.console.forms import Form, control_at, given
+from service.console.columns import MEANINGS, Columns
+from service.console.controls import Control, besides, controls, fill, read
+from service.console.earlier import note_unheld
+from service.console.forms import Form, given
+from service.kit.schemas import as_list
 from service.kit.validation import validated
+
+_MARKED = (*MEANINGS, *(f"truth_{meaning}" for meaning in MEANINGS))
+_BY_COLUMN = ("bins", "unknown", "reference")
+# The analyses whose controls the page lays out itself.
+_LAID_OUT = ("truth", "scores", "strata", "trend", "estimated")
+
+
+def other_analyses() -> dict[str, list[Control]]:
+    others = (analysis for name, analysis in ANALYSES.items() if name not in _LAID_OUT)
+    return {each.label: list(controls(each.settings).values()) for each in others}
 
 
 def file_audit(form: Form, columns: Columns, dataset_id: str) -> AuditRequest:
-    bins = {
-        column.name: form.numbers(control_at("bins", column.name))
-        for column in columns.chosen("sensitive", "strata")
-    }
-    values = {
-        "dataset_id": dataset_id,
-        **_decisions(form, columns),
-        **_groups(form, columns),
-        **columns.outcomes("truth", "truth_"),
-        **{name: form.text(name) for name in ("count", "id_column", "time", "period")},
-        "strata": form.texts("strata"),
-        "bins": given(bins),
-    }
-    return validated(AuditRequest, given(values | _limits(form)))
+    if form.flag("scored"):
+        form.required("score", "the column that holds the scores")
+        form.required("higher_is_favorable", "the favorable side")
+        unused = ["decision"]
+    else:
+        form.required("decision", "the column that holds the decisions")
+        unused = list(ANALYSES["scores"].settings.model_fields)
+    values = {} if form.flag("scored") else columns.outcomes("decision")
+    if form.flag("estimated"):
+        form.required("group_probabilities", "the columns that hold each group's probability")
+    else:
+        form.required("sensitive", "at least one column that holds the groups")
+    unused.append("sensitive" if form.flag("estimated") else "group_probabilities")
+
+    groups = [ESTIMATED_GROUP] if form.flag("estimated") else columns.names("sensitive")
+    values |= columns.outcomes("truth", "truth_")
+    values |= read(besides(AuditSettings, (*_MARKED, *unused)), form, groups)
+    values["bins"] = controls(AuditSettings)["bins"].read(form, groups + columns.names("strata"))
+    return validated(AuditRequest, given(values) | {"dataset_id": dataset_id})
+
+
+def fill_file_audit(form: Form, columns: Columns, request: dict[str, Any]) -> None:
+    if not isinstance(unknown := request.get("unknown", {}), dict):
+        request = request | {"unknown": dict.fromkeys(as_list(request.get("sensitive")), unknown)}
+    if "score" in request:
+        request = {"higher_is_favorable": True} | request
+        form.extend([("scored", "1")])
+    if request.get("group_probabilities"):
+        form.extend([("estimated", "1")])
+    columns.fill(besides(AuditSettings, _MARKED), request)
+    columns.fill_outcomes(request, "decision")
+    columns.fill_outcomes(request, "truth", "truth_")
+
+
+def log_controls() -> list[Control]:
+    """A model's log gives its own columns, which leaves the options that name none."""
+    own = (*_MARKED, *_BY_COLUMN, *ANALYSES["scores"].settings.model_fields, "period")
+    return [control for control in besides(AuditSettings, own) if not control.names_columns]
 
 
 def log_audit(form: Form, model: str) -> AuditRequest:
     period = form.text("period")
     values = {"model": model, "period": period, "time": period and "created_at"}
-    return validated(AuditRequest, given(values | form.period() | _limits(form)))
+    return validated(AuditRequest, given(values | form.period() | read(log_controls(), form)))
 
 
-def _decisions(form: Form, columns: Columns) -> dict[str, Any]:
-    if not form.flag("scored"):
-        form.required("decision", "the column that holds the decisions")
-        return columns.outcomes("decision")
-    return {
-        "score": form.required("score", "the column that holds the scores"),
-        "cutoff": form.number("cutoff", or_word="median"),
-        "higher_is_favorable": form.required("higher_is_favorable", "the favorable side")
-        == "above",
-    }
-
-
-def _groups(form: Form, columns: Columns) -> dict[str, Any]:
-    if form.flag("estimated"):
-        form.required("group_probabilities", "the columns that hold each group's probability")
-        return {
-            "group_probabilities": form.texts("group_probabilities"),
-            "reference": given({ESTIMATED_GROUP: form.text("reference")}),
-        }
-    unknown = {
-        column.name: form.texts(control_at("unknown", column.name))
-        for column in columns.chosen("sensitive")
-    }
-    return columns.groups() | {"unknown": given(unknown)}
-
-
-def _limits(form: Form) -> dict[str, Any]:
-    return {name: form.number(name) for name in ("min_share", "min_impact_ratio", "confidence")}
+def fill_log_audit(form: Form, request: dict[str, Any]) -> None:
+    if "time" in request:
+        request = {"period": "month"} | request
+    held = [*log_controls(), *map(controls(AuditRequest).__getitem__, ("period", "version"))]
+    form.extend(fill(held, request))
+    known = {control.key for control in held}
+    for end, days_earlier in (("since", 0), ("until", 1)):
+        if end in request and (moment := datetime.fromisoformat(request[end])).time() == time():
+            form.extend([(end, str(moment.date() - timedelta(days_earlier)))])
+            known.add(end)
+    of_the_log = ("model", "decision", "favorable", "sensitive", "truth", "truth_favorable", "time")
+    note_unheld(form, [name for name in request if name not in (*known, *of_the_log)])

@@ -1,13 +1,19 @@
 """The fields whose choices come from what a file holds."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from fairness.core.errors import InputError, listing, quote
+from fairness.core.values import identity
+from service.console.controls import Control, fill
 from service.console.formats import counted
 from service.console.forms import Form, control_at
 from service.console.vocabulary import Choice
 from service.datasets.schemas import Dataset
+from service.kit.schemas import as_list
 from service.tables import Column
+
+MEANINGS = ("favorable", "unfavorable", "ignore")
 
 _EXAMPLES = 3
 
@@ -40,6 +46,9 @@ class Columns:
     def chosen(self, *fields: str) -> list[Column]:
         return [c for c in self.all if any(self._form.holds(field, c.name) for field in fields)]
 
+    def names(self, *fields: str) -> list[str]:
+        return [column.name for column in self.chosen(*fields)]
+
     def outcomes(self, field: str, prefix: str = "") -> dict[str, Any]:
         """The column chosen in `field`, with what each of its values was said to mean."""
         meant: dict[str | None, list[str]] = {}
@@ -49,18 +58,26 @@ class Columns:
                 if value or meaning:
                     meant.setdefault(meaning, []).append(value)
             _check_meanings(column, meant, f"{prefix}favorable")
-        lists = {prefix + name: meant.get(name) for name in ("favorable", "unfavorable", "ignore")}
+        lists = {prefix + name: meant.get(name) for name in MEANINGS}
         return {field: self._form.text(field), **lists}
 
-    def groups(self) -> dict[str, Any]:
-        """The sensitive columns, and the reference's value in each."""
-        self._form.required("sensitive", "at least one column that holds the groups")
-        reference = {
-            column.name: value
-            for column in self.chosen("sensitive")
-            if (value := self._form.text(control_at("reference", column.name)))
-        }
-        return {"sensitive": self._form.texts("sensitive"), "reference": reference}
+    def fill(self, controls: list[Control], request: dict[str, Any]) -> None:
+        self._form.extend(fill(controls, request))
+        naming = (c for c in controls if c.names_columns or c.key in ("target", "sensitive"))
+        self.note_absent(name for control in naming for name in self._form.texts(control.name))
+
+    def fill_outcomes(self, request: dict[str, Any], field: str, prefix: str = "") -> None:
+        self._form.extend(
+            (control_at(f"{prefix}favorable", request.get(field), value), meaning)
+            for meaning in MEANINGS
+            for value in as_list(request.get(prefix + meaning))
+        )
+
+    def note_absent(self, names: Iterable[str]) -> None:
+        held = {identity(column.name) for column in self.all}
+        if absent := [name for name in names if identity(name) not in held]:
+            notice = f"This file lacks {listing(absent)}, which the earlier settings use."
+            self._form.notices.append(notice)
 
 
 def _is_listed(column: Column) -> bool:

@@ -3,26 +3,26 @@
 from typing import Any
 
 from fairness.core.errors import InputError, quote
+from fairness.core.values import identity
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
-from fairness.methods.options import resolve_options
-from fairness.rules import Costs
 from service.comparisons.schemas import ComparisonRequest
-from service.console.columns import Columns
+from service.console.columns import MEANINGS, Columns
+from service.console.controls import Control, besides, controls, read, request_from
+from service.console.earlier import note_unheld
 from service.console.forms import Form, control_at, given
-from service.console.vocabulary import OPTIONS, Choice
+from service.console.vocabulary import Choice
 from service.datasets.catalog import open_dataset
+from service.kit.schemas import as_list
 from service.kit.validation import validated
+from service.models.planning import FEATURE_FIELDS
 from service.models.policy import allows
-from service.models.schemas import FitRequest
+from service.models.schemas import FitRequest, TrainingData
 from service.storage.store import Store
 from service.tables import Column
 
-_NAMED = (
-    *("method", "learner", "score_column", "id_column"),
-    *("independence", "calibration", "constraint", "ties"),
-)
-_NUMBERS = ("tolerance", "min_impact_ratio", "eta", "tau")
+_TUNING = "learner_options."
+_BY_HAND = (*MEANINGS, *FEATURE_FIELDS, "directions", "dataset_id", "candidates")
 _MOST_PLACES = 20
 
 
@@ -33,126 +33,157 @@ class FitForm:
         self._form = form
         self.allows_groups = allows(store.settings, "thresholds")
         self.methods = [
-            choice for name, choice in OPTIONS["method"].items() if allows(store.settings, name)
+            Choice(name, method.label, method.note)
+            for name, method in METHODS.items()
+            if allows(store.settings, name)
         ]
-        taken = [c.name for c in self.columns.chosen("target", "sensitive", "id_column")]
-        self.features = [column for column in self.columns.all if column.name not in taken]
-        self._usual, self.left_out = table.default_features(without=taken)
+        self.left_out = table.default_features(without=())[1]
+
+    @property
+    def features(self) -> list[Column]:
+        taken = self.columns.names("target", "sensitive", "id_column")
+        return [column for column in self.columns.all if column.name not in taken]
 
     def other_methods(self) -> list[Choice]:
         """Those besides the two main ones, each saying whether its decisions read the group."""
+        reads = " Each decision needs the group."
+        others = (each for each in self.methods if each.value not in ("thresholds", "group_blind"))
         return [
-            Choice(
-                name,
-                label,
-                note
-                + " Each decision needs the group." * (METHODS[name].attribute_use == "decision"),
-            )
-            for name, label, note in self.methods
-            if name not in ("thresholds", "group_blind")
+            c._replace(note=c.note + reads) if METHODS[c.value].attribute_use == "decision" else c
+            for c in others
         ]
 
-    def objectives(self) -> list[Choice]:
-        learner = self._form.text("learner")
-        return [
-            choice
-            for name, choice in OPTIONS["objective"].items()
-            if name in ("accuracy", "costs") or self._spec(learner=learner, objective=name)
-        ]
-
-    def learners(self) -> list[Choice]:
+    def learners(self, *, every: bool = False) -> list[Choice]:
         """Those that the chosen method takes, its default first."""
-        return [choice for name, choice in OPTIONS["learner"].items() if self._spec(learner=name)]
+        method = METHODS[self._chosen("method", self.methods)]
+        names = dict.fromkeys([*method.learners, *LEARNERS])
+        taken = (LEARNERS[name] for name in names if every or method.takes(LEARNERS[name]))
+        return [Choice(each.name, each.label, each.note) for each in taken]
 
-    def applicable(self) -> dict[str, Any]:
-        """The options of the chosen method and learner, with the library's own defaults."""
-        learner, independence = self._form.text("learner"), self._form.text("independence")
-        spec = self._spec(learner=learner) or self._spec()
-        if "independence" in spec:
-            spec = self._spec(learner=spec["learner"], independence=independence) or spec
-        directions = {"directions": None} if LEARNERS[spec["learner"]].takes_directions else {}
-        return {**spec, **spec.get("learner_options", {}), **directions}
+    def applicable(self) -> dict[str, Control]:
+        """The controls of the chosen method and learner, by name."""
+        method = METHODS[self._chosen("method", self.methods)]
+        learner = LEARNERS[self._chosen("learner", self.learners())]
+        own = controls(method.settings)
+        names = method.applicable(learner, given({name: self._form.text(name) for name in own}))
+        found = [*(own[name] for name in names), *controls(learner.settings, _TUNING).values()]
+        return {control.name: control for control in found}
 
-    def _spec(self, **options: str | None) -> dict[str, Any]:
-        """Empty if the options do not go together. A required one gets a stand-in."""
-        method = next((name for name in METHODS if self._form.holds("method", name)), None)
-        method = method or self.methods[0].value
-        stand_ins = {
-            "tau": 0.5 if method == "reject_option" else None,
-            "score_column": "score" if options.get("learner") == "score" else None,
-        }
-        try:
-            return resolve_options({"method": method, **options, **stand_ins}).as_spec()
-        except InputError:
-            return {}
+    def _chosen(self, name: str, among: list[Choice]) -> str:
+        return next((c for c in among if self._form.holds(name, c.value)), among[0]).value
+
+    def _options(self) -> tuple[list[Control], list[Control]]:
+        """Those of every method and learner, so that one left over is refused and not dropped."""
+        every = [controls(each.settings) for each in METHODS.values()]
+        every += [controls(each.settings, _TUNING) for each in LEARNERS.values()]
+        named = {c.name: c for each in every for c in each.values()} | self.applicable()
+        tuning = [named.pop(name) for name in list(named) if name.startswith(_TUNING)]
+        return [control for name, control in named.items() if name not in _BY_HAND], tuning
 
     def fit_request(self) -> FitRequest:
-        form, data = self._form, self._training_data()
-        form.required("method", "whether a decision may use the sensitive columns")
-        values = {
-            **{name: form.text(name) for name in _NAMED},
-            **{name: form.number(name) for name in _NUMBERS},
-            "selection_rate": form.number("selection_rate", or_word="observed"),
-            "objective": self._objective(),
-            "learner_options": self._learner_options(),
-            "directions": self._directions(),
-            "seed": form.whole("seed"),
+        form, values = self._form, self._training_data()
+        (options, tuning), columns = self._options(), [column.name for column in self.features]
+        values |= read(options, form, columns) | {
+            "method": form.required("method", "whether a decision may use the sensitive columns"),
+            "learner": form.text("learner"),
+            "learner_options": read(tuning, form, columns),
             "promote": form.flag("promote"),
         }
-        return named_fit(form, data | given(values))
+        return named_fit(form, given(values))
 
     def comparison_request(self) -> ComparisonRequest:
-        form, data = self._form, self._training_data()
-        values = {
-            "methods": form.texts("methods"),
-            "tolerances": form.numbers("tolerances"),
-            "tau": form.numbers("tau"),
-            "learner": form.text("learner"),
-            "selection_rate": form.number("selection_rate", or_word="observed"),
-            "directions": self._directions(),
-        }
-        return validated(ComparisonRequest, data | given(values))
+        return request_from(self._form, ComparisonRequest, **self._training_data())
+
+    def fill_fit(self, request: dict[str, Any]) -> None:
+        top = [controls(FitRequest)[name] for name in ("method", "learner", "name", "promote")]
+        self.columns.fill(top, request)
+        if request and "method" not in request:
+            self._form.extend([("method", self.methods[0].value)])
+        options, tuning = self._options()
+        self.columns.fill([*options, *besides(TrainingData, _BY_HAND)], request)
+        self.columns.fill(tuning, request.get("learner_options", {}))
+        self._fill_training_data(request)
+
+    def fill_comparison(self, request: dict[str, Any]) -> None:
+        self.columns.fill(besides(ComparisonRequest, _BY_HAND), request)
+        self._fill_training_data(request)
+        note_unheld(self._form, request.keys() & {"candidates"})
 
     def _training_data(self) -> dict[str, Any]:
         self._form.required("target", "the column that holds the outcomes")
-        outcomes, groups = self.columns.outcomes("target"), self.columns.groups()
-        return given({"dataset_id": self.dataset.id, **outcomes, **groups, **self._features()})
+        outcomes = self.columns.outcomes("target")
+        self._form.required("sensitive", "at least one column that holds the groups")
+        groups = [controls(TrainingData)[name] for name in ("sensitive", "reference")]
+        directions = self._directions()
+        return {
+            "dataset_id": self.dataset.id,
+            **outcomes,
+            **read(groups, self._form, self.columns.names("sensitive")),
+            **self._features(directions),
+            "directions": directions,
+        }
 
-    def _features(self) -> dict[str, Any]:
+    def _fill_training_data(self, request: dict[str, Any]) -> None:
+        self.columns.fill_outcomes(request, "target")
+        if not request.get("score_column"):
+            self._fill_features(request)
+        for column, way in request.get("directions", {}).items():
+            control, ranked = control_at("directions", column), isinstance(way, list)
+            self._form.extend([(control, "order" if ranked else way)])
+            places = enumerate(way if ranked else (), 1)
+            self._form.extend((control_at(control, value), str(n)) for n, value in places)
+
+    def _features(self, directions: dict[str, Any]) -> dict[str, Any]:
+        features, form = self.features, self._form
+
         def used_as(use: str) -> list[str]:
-            return [
-                c.name
-                for c in self.features
-                if self._form.holds(control_at("features", c.name), use)
-            ]
+            return [c.name for c in features if form.holds(control_at("features", c.name), use)]
 
         excluded, coded, numbers = used_as("nothing"), used_as("category"), used_as("number")
         # Only a category has an order, so putting numbers in one asks for that too.
-        ways = self._directions()
-        ordered = (c for c in self.features if isinstance(ways.get(c.name), list))
+        ordered = (c for c in features if isinstance(directions.get(c.name), list))
         coded += [c.name for c in ordered if c.type == "number" and c.name not in coded]
-        all_coded = self._form.flag("categorical")
-        chosen = {"exclude": excluded, "categorical": "all" if all_coded else coded}
+        all_coded, wanted = form.flag("categorical"), []
         # Only a list of features brings in a column that is otherwise left out.
-        if numbers or (all_coded and set(coded) - set(self._usual)):
-            wanted = {*self._usual, *coded, *numbers} - set(excluded)
-            chosen["features"] = [c.name for c in self.features if c.name in wanted]
-        return chosen
+        if numbers or (all_coded and set(coded) & set(self.left_out)):
+            unwanted = {*excluded, *(self.left_out.keys() - {*coded, *numbers})}
+            wanted = [c.name for c in features if c.name not in unwanted]
+        return {
+            "exclude": excluded,
+            "categorical": "all" if all_coded else coded,
+            "features": wanted,
+        }
 
-    def _objective(self) -> object:
-        if (objective := self._form.text("objective")) != "costs":
-            return objective
-        for cost in Costs.__annotations__:
-            self._form.required(f"objective.{cost}", "a cost for each kind of error")
-        return {cost: self._form.number(f"objective.{cost}") for cost in Costs.__annotations__}
+    def _fill_features(self, request: dict[str, Any]) -> None:
+        """A column that the earlier fit did not use stays out, even one that is new."""
+        listed, excluded, coded = (
+            {identity(name) for name in as_list(request.get(field))} for field in FEATURE_FIELDS
+        )
+        if request.get("categorical") == "all":
+            coded = set()
+            self._form.extend([("categorical", "1")])
+        self.columns.note_absent(request.get("features") or ())
+        for column in self.features:
+            key, usual, use = identity(column.name), column.name not in self.left_out, ""
+            if key in excluded or (listed and key not in listed):
+                use = "nothing" if usual else ""
+            elif key in coded and (column.type == "number" or not usual):
+                use = "category"
+            elif key in listed and not usual:
+                use = "number" if column.type == "number" else "category"
+            self._form.extend([(control_at("features", column.name), use)])
 
-    def can_order(self, column: Column) -> bool:
-        """Whether the form can offer a place for each of the column's values."""
-        return 2 <= len(column.values) == column.distinct <= _MOST_PLACES
+    def ranked_values(self, column: Column) -> list[str]:
+        """What the form can put in order: a column's few values, and any that have a place."""
+        placed = self._form.keys_under(control_at("directions", column.name))
+        if not placed and not 2 <= len(column.values) == column.distinct <= _MOST_PLACES:
+            return []
+        own = {identity(each.value): each.value for each in column.values}
+        return [*own.values(), *(value for value in placed if value not in own)]
 
-    def places(self, column: Column) -> list[Choice]:
-        ends = {1: ", the worst", column.distinct: ", the best"}
-        return [Choice(str(n), f"{n}{ends.get(n, '')}") for n in range(1, column.distinct + 1)]
+    def places(self, count: int) -> list[Choice]:
+        ends = {1: ", the worst", count: ", the best"}
+        return [Choice(str(n), f"{n}{ends.get(n, '')}") for n in range(1, count + 1)]
 
     def _directions(self) -> dict[str, Any]:
         directions: dict[str, Any] = {}
@@ -163,27 +194,13 @@ class FitForm:
 
     def _order(self, column: Column) -> list[str]:
         """The column's values from worst to best, by the place that each was given."""
-        places = {
-            self._form.whole(control_at("directions", column.name, each.value)): each.value
-            for each in column.values
-        }
+        values = self.ranked_values(column)
+        places = {self._form.whole(control_at("directions", column.name, v)): v for v in values}
         order = [places[place] for place in sorted(filter(None, places))]
-        if len(order) < len(column.values):
+        if not order or len(order) < len(values):
             detail = f"Give each value of {quote(column.name)} a place of its own."
             raise InputError("invalid_option", detail, "directions")
         return order
-
-    def _learner_options(self) -> dict[str, Any]:
-        form, at = self._form, "learner_options."
-        signs = {
-            column.name: form.whole(control_at(f"{at}monotone", column.name))
-            for column in self.features
-        }
-        return given(
-            {name: form.number(at + name) for name in ("l2", "learning_rate")}
-            | {name: form.whole(at + name) for name in ("trees", "leaves", "min_leaf_rows")}
-            | {"monotone": given(signs)}
-        )
 
 
 def named_fit(form: Form, values: dict[str, Any]) -> FitRequest:

@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from fairness.audit import wording
-from service.console.vocabulary import LABELS, Choice
+from service.console.vocabulary import LABELS, OPTIONS, Choice, label_of, value_label
 
 UNDEFINED = Markup('<span class="undefined">undefined</span>')
 
@@ -59,7 +59,17 @@ def plain(value: object) -> str:
 
 def in_form_words(message: str) -> str:
     """A message names fields as the API does; a form has labels for them."""
-    return re.sub(r"`([\w.]+)`", lambda found: f"“{LABELS.get(found[1], found[1])}”", message)
+
+    def named(found: re.Match[str]) -> str:
+        name, value = found["name"], found["value"]
+        return f"“{label_of(name)}: {value_label(name, value)}”" if value else f"“{label_of(name)}”"
+
+    def method(found: re.Match[str]) -> str:
+        entry = OPTIONS[found[1]].get(found[2])
+        return f"{found[1]} “{entry.label}”" if entry else found[0]
+
+    message = re.sub(r"`(?P<name>[\w.]+|,)(?:: (?P<value>\w+))?`", named, message)
+    return re.sub(r"\b(method|learner) '(\w+)'", method, message)
 
 
 FILTERS: dict[str, Callable[..., object]] = {

@@ -48,6 +48,10 @@ class Form:
                 self.fields.append((name, value))
                 self._values.setdefault(name, []).append(value)
 
+    def pop(self, name: str) -> str | None:
+        self.fields = [pair for pair in self.fields if pair[0] != name]
+        return next(iter(self._values.pop(name, ())), None)
+
     @contextmanager
     def catching(self) -> Iterator[None]:
         """Keep a refusal, to show with the form."""

@@ -38,6 +38,7 @@ def _titled_cells(rows: Markup, titles: list[str]) -> Markup:
 
 _TEMPLATES = templates_of("service.console")
 _TEMPLATES.filters |= formats.FILTERS | {"titled_cells": _titled_cells}
+_TEMPLATES.tests["tuning"] = lambda name: name.startswith("learner_options.")
 _TEMPLATES.globals |= {
     "asset": _asset_address,
     "control_at": control_at,

@@ -4,10 +4,10 @@ from fastapi import Response
 
 from fairness.core.errors import InputError
 from service.console import kept
+from service.console.controls import request_from
 from service.console.routing import redirect
 from service.console.visits import UploadVisit
 from service.datasets.catalog import create_dataset, list_datasets
-from service.kit.validation import validated
 from service.tables import ReadOptions
 
 
@@ -21,8 +21,7 @@ def choose_file(visit: UploadVisit, title: str, lead: str) -> Response:
         with form.catching():
             if visit.file is None or not visit.file.filename:
                 raise InputError("invalid_request", "Choose a file to upload.", "file")
-            typed = {name: form.text(name) for name in ReadOptions.model_fields}
-            options = validated(ReadOptions, typed)
+            options = request_from(form, ReadOptions)
             upload, name = visit.file.file, visit.file.filename
             dataset = create_dataset(visit.store, upload, name, options, visit.actor)
             address = f"{visit.request.url.path}/{dataset.id}"

@@ -1,8 +1,12 @@
 """Plain words for the API's names."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from fairness.audit.analyses import AuditSettings
 from fairness.core.attribute_use import MEANINGS
+from fairness.core.settings import Settings
+from fairness.learners import LEARNERS
+from fairness.methods import METHODS
 
 ATTRIBUTE_USES = MEANINGS
 
@@ -17,117 +21,61 @@ def _choices(*choices: tuple[str, str] | tuple[str, str, str]) -> dict[str, Choi
     return {choice[0]: Choice(*choice) for choice in choices}
 
 
-LABELS = {
+_CLASSES: list[type[Settings]] = [*METHODS.values(), *LEARNERS.values(), AuditSettings]
+_DECLARED = [pair for settings in _CLASSES for pair in settings.model_fields.items()]
+
+# An option's own class gives its words. These are for the other fields of requests.
+LABELS = {name: option.title for name, option in _DECLARED if option.title} | {
     "applicant_id": "Applicant id",
-    "bins": "Bands",
-    "calibration": "Rows that set the cuts",
     "categorical": "Read as categories",
-    "confidence": "Confidence level",
-    "constraint": "What to equalize",
-    "count": "Column of row counts",
-    "cutoff": "Cutoff",
     "cvs_interval": "Gap, 95% interval",
     "date_order": "Order of dates",
     "decimal": "Decimal mark",
-    "decision": "Decision column",
     "decision_id": "Decision id",
     "delimiter": "Delimiter",
-    "directions": "Directions",
     "encoding": "Encoding",
-    "eta": "Weight of the penalty (eta)",
     "exclude": "Leave out",
     "false_approval_cost": "Cost of a wrong approval",
     "false_denial_cost": "Cost of a wrong denial",
-    "favorable": "Favorable",
     "features": "Columns to learn from",
-    "group_probabilities": "Columns of estimated membership",
     "header_row": "Header row",
-    "higher_is_favorable": "Favorable side",
-    "id_column": "Applicant id column",
-    "ignore": "Left out",
-    "independence": "Independence of",
     "key": "Key",
-    "l2": "Regularization (L2)",
     "learner": "Learner",
     "learner_options": "Learner settings",
-    "learning_rate": "Learning rate",
-    "leaves": "Leaves per tree",
+    "max_audit_cells": "Most cells in an audit, a setting of the server",
+    "max_groups": "Most groups, a setting of the server",
     "method": "Method",
     "methods": "Methods",
-    "min_impact_ratio": "Lowest impact ratio allowed",
-    "min_leaf_rows": "Fewest rows in a leaf",
-    "min_share": "Smallest share to compare",
     "model": "Model",
-    "monotone": "Direction",
     "name": "Model name",
-    "objective": "Aim",
     "per": "Column of programmes",
-    "period": "Trend by",
-    "reference": "Reference group",
     "replace": "Replace logged groups",
     "scope": "What to erase",
-    "score": "Score column",
-    "score_column": "Column of existing scores",
     "seats": "Seats",
-    "seed": "Random seed",
-    "selection_rate": "Share to approve",
-    "sensitive": "Sensitive columns",
     "sheet": "Sheet",
     "since": "First day",
     "source": "Made by",
-    "strata": "Compare like with like, within",
     "target": "Outcome column",
-    "tau": "Probability threshold (tau)",
-    "ties": "Tied scores",
-    "time": "Date column",
-    "tolerance": "Gap allowed",
     "tolerances": "Gaps allowed",
-    "trees": "Trees",
-    "truth": "True outcome column",
-    "unfavorable": "Unfavorable",
-    "unknown": "Values that mean not stated",
     "until": "Last day",
     "version": "Version",
     "window": "Window",
 }
 
-# Where the API has a default for an option, it comes first.
-OPTIONS = {
-    "method": _choices(
-        ("thresholds", "A cut for each group", "The closest parity for the least accuracy."),
-        ("group_blind", "One rule for everyone", "Groups are used in training only."),
-        ("baseline", "No constraint", "An ordinary model, for comparison. It evens out nothing."),
-        ("prejudice_remover", "Prejudice remover", "Logistic regression with a penalty on gaps."),
-        ("two_naive_bayes", "Two naive Bayes", "Calders and Verwer's method, for two groups."),
-        ("reject_option", "Reject option", "Turns the close calls, for two groups."),
+_VALUE_LABELS: dict[str, Any] = {
+    name: extra["labels"]
+    for name, option in _DECLARED
+    if isinstance(extra := option.json_schema_extra, dict) and "labels" in extra
+}
+# The words for an option's values: each has a `label`.
+OPTIONS: dict[str, Any] = {name: _choices(*own.items()) for name, own in _VALUE_LABELS.items()} | {
+    "method": METHODS,
+    "learner": LEARNERS,
+    "decimal": _choices((".", "Point", "1,234.5"), (",", "Comma", "1.234,5")),
+    "date_order": _choices(
+        ("dmy", "Day first", "31/03/2026"), ("mdy", "Month first", "03/31/2026")
     ),
-    "learner": _choices(
-        ("logistic", "Logistic regression"),
-        ("boosting", "Boosted trees", "often the most accurate"),
-        ("naive_bayes", "Naive Bayes"),
-        ("svm", "Support vector machine"),
-        ("score", "An existing score", "your own model's output"),
-    ),
-    "constraint": _choices(
-        ("demographic_parity", "Favorable rates of all applicants"),
-        ("equal_opportunity", "Favorable rates of those with a good outcome"),
-    ),
-    "objective": _choices(
-        ("accuracy", "Accuracy"),
-        ("balanced_accuracy", "Balanced accuracy"),
-        ("likelihood", "Likelihood"),
-        ("costs", "Lowest cost of errors"),
-    ),
-    "calibration": _choices(
-        ("cross_fitted", "Rows held out in turn"), ("training", "The training rows")
-    ),
-    "independence": _choices(
-        ("actual", "Actual decisions"), ("model_based", "The model's probabilities")
-    ),
-    "ties": _choices(("together", "Are decided together"), ("lottery", "Go to a lottery")),
-    "period": _choices(
-        ("month", "Month"), ("day", "Day"), ("week", "Week"), ("quarter", "Quarter")
-    ),
+    "directions": _choices(("higher", "Higher is better"), ("lower", "Lower is better")),
     "window": _choices(("day", "Day"), ("hour", "Hour"), ("week", "Week")),
     "source": _choices(("predict", "API call"), ("batch", "Batch"), ("selection", "Seats")),
 }
@@ -154,3 +102,16 @@ DONE = {
     "file_gone": "The earlier file has been deleted. Choose another; the settings are kept.",
     "too_many_choices": "The earlier choices were too many to bring along. Make them again.",
 }
+
+
+def label_of(name: str) -> str:
+    """Of a field, even one inside another, or else of a value that only one option has."""
+    name = name.rpartition(".")[2] or name
+    values = (own[name].label for own in OPTIONS.values() if name in own)
+    return LABELS.get(name) or next(values, name.replace("_", " ").capitalize())
+
+
+def value_label(name: str, value: str) -> str:
+    if known := OPTIONS.get(name, {}).get(value):
+        return str(known.label)
+    return {"true": "Yes", "false": "No"}.get(value, value.replace("_", " ").capitalize())

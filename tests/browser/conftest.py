@@ -51,6 +51,6 @@ def api(server):
 @pytest.fixture(scope="module")
 def furnished(tmp_path_factory, loans):
     service = furnish(tmp_path_factory.mktemp("furnished"), loans)
-    with Server(service.folder, **service.kit.settings) as server:
+    with Server(service.folder, **service.settings) as server:
         server.keys = service.keys
         yield server

@@ -99,20 +99,33 @@ def test_a_dropped_file_that_is_refused_is_kept_for_the_next_try(person):
 def test_an_ambiguous_file_leads_to_its_reading_option(person, api):
     log = "sex;score\nF;1,250\nF;2,500\nM;3,125\nM;4,750\n"
 
-    def audit_scores():
-        person.upload(log)
-        person.field("The log holds scores, not decisions").check()
-        person.fill({"Score column": "score", "Cutoff": "2"})
-        person.tick("higher_is_favorable", "below")
-        person.tick("sensitive", "sex")
-        person.press("Run audit")
-
     person.open("/audits/new")
-    audit_scores()
+    person.upload(log)
+    person.field("The log holds scores, not decisions").check()
+    person.fill({"Score column": "score", "Cutoff": "2"})
+    person.tick("higher_is_favorable", "false")
+    person.tick("sensitive", "sex")
+    person.press("Run audit")
     person.press("Upload it again")
     person.fill({"Decimal mark": ","})
-    audit_scores()
+    person.upload(log)
+    person.press("Run audit")
     assert audit_on_screen(person, api)["rows"]["favorable"] == 1
+
+
+def test_back_and_a_reload_keep_choices_that_were_never_sent(person, api):
+    person.open("/audits/new/" + api.upload(LOG)["id"])
+    person.fill({"Decision column": "outcome"})
+    person.mark("yes")
+    person.tick("sensitive", "sex")
+    person.unfold("Limits")
+    person.fill({"Confidence level": "90%"})
+    person.page.reload()
+    person.press("Run audit")
+    assert audit_on_screen(person, api)["confidence"] == 0.9
+    person.page.go_back()
+    expect(person.field("Confidence level")).to_have_value("90%")
+    expect(person.page.locator("input:checked")).to_have_count(2)
 
 
 def test_an_audit_without_javascript(visit, server, api):

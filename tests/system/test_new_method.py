@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from service.demo.population import loan_applications
+from tests.support.console import Client
 from tests.support.in_process import Service, short_circuit
 from tests.support.installation import LOANS
 
@@ -53,3 +54,10 @@ def use_everywhere(folder):
         assert_approves("command", 0.4)
         done = service.cli(*fit, "--method", "quota", "--quota", 2)
         assert "--quota must be a number above 0 and below 1" in done.stderr
+
+        typed = {"target": "approved", "favorable.approved.yes": "favorable", "sensitive": "sex"}
+        form = Client(service.url).open(f"/fits/new/{dataset_id}")
+        form = form.send(typed | {"method": "quota", "name": "form", "refresh": 1})
+        assert form.send({"quota": 2}).faulty == ["quota"]
+        form.send({"quota": "30%"})
+        assert_approves("form", 0.3)

@@ -2,14 +2,17 @@
 
 from fastapi import Response
 
+from fairness.audit.analyses import AuditSettings
 from service.audits.catalog import create_audit, get_audit, list_audits
 from service.audits.jobs import is_large, submit_audit
 from service.audits.reports import ReportFormat
 from service.audits.reports.page import render_body
 from service.audits.routes import get_report
 from service.audits.schemas import AuditRequest
-from service.console.audit_form import file_audit, log_audit
+from service.console import audit_form
 from service.console.columns import Columns
+from service.console.controls import controls
+from service.console.earlier import earlier_request
 from service.console.routing import AUDITORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
@@ -34,9 +37,13 @@ def audit_file(visit: Visit, dataset_id: str) -> Response:
     columns = Columns(dataset, visit.form)
     if visit.submitted:
         with visit.form.catching():
-            request = file_audit(visit.form, columns, dataset.id)
+            request = audit_form.file_audit(visit.form, columns, dataset.id)
             return _run(visit, request)
-    return visit.show("audits/file_form.html", dataset=dataset, columns=columns)
+    audit_form.fill_file_audit(visit.form, columns, earlier_request(visit, "audit"))
+    has, others = controls(AuditSettings), audit_form.other_analyses()
+    return visit.show(
+        "audits/file_form.html", dataset=dataset, columns=columns, has=has, others=others
+    )
 
 
 @form_page("/models/{name}/audit", AUDITORS)
@@ -45,9 +52,10 @@ def audit_log(visit: Visit, name: str) -> Response:
         require_log(session, name)
     if visit.submitted:
         with visit.form.catching():
-            request = log_audit(visit.form, name)
+            request = audit_form.log_audit(visit.form, name)
             return _run(visit, request)
-    return visit.show("audits/log_form.html", name=name)
+    audit_form.fill_log_audit(visit.form, earlier_request(visit, "audit"))
+    return visit.show("audits/log_form.html", name=name, limits=audit_form.log_controls())
 
 
 def _run(visit: Visit, request: AuditRequest) -> Response:

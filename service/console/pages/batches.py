@@ -8,11 +8,12 @@ from service.batches.downloads import Format, download_batch
 from service.batches.schemas import BatchRequest
 from service.batches.scoring import submit_batch
 from service.console.columns import Columns
+from service.console.controls import request_from
+from service.console.earlier import fill_again
 from service.console.routing import PREDICTORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
-from service.kit.validation import validated
 from service.models.catalog import get_card
 from service.web.routing import ADMIN_ONLY, ANY_ROLE
 
@@ -35,15 +36,10 @@ def run_batch(visit: Visit, name: str, dataset_id: str) -> Response:
     dataset, _ = open_dataset(visit.store, dataset_id)
     if visit.submitted:
         with form.catching():
-            values = {
-                "dataset_id": dataset.id,
-                "version": form.whole("version"),
-                "id_column": form.text("id_column"),
-                "explain": form.flag("explain"),
-                "strict": form.flag("strict"),
-            }
-            job = submit_batch(visit.store, name, validated(BatchRequest, values), visit.actor)
+            request = request_from(form, BatchRequest, dataset_id=dataset.id)
+            job = submit_batch(visit.store, name, request, visit.actor)
             return redirect(f"/jobs/{job.id}")
+    fill_again(visit, "batch", BatchRequest)
     columns = Columns(dataset, form)
     return visit.show("batches/form.html", card=card, dataset=dataset, columns=columns)
 

@@ -3,7 +3,10 @@
 from fastapi import Response
 
 from fairness.core.errors import InputError
+from fairness.methods.base import Aimed
 from service.comparisons.comparing import get_comparison, list_comparisons, submit_comparison
+from service.console.controls import controls
+from service.console.earlier import earlier_request
 from service.console.fit_form import FitForm, named_fit
 from service.console.routing import form_page, page, redirect
 from service.console.uploads import choose_file
@@ -31,7 +34,9 @@ def compare(visit: Visit, dataset_id: str) -> Response:
         with visit.form.catching():
             job = submit_comparison(visit.store, fields.comparison_request(), visit.actor)
             return redirect(f"/jobs/{job.id}")
-    return visit.show("comparisons/form.html", fit=fields, dataset=fields.dataset)
+    fields.fill_comparison(earlier_request(visit, "comparison"))
+    has = controls(Aimed)
+    return visit.show("comparisons/form.html", fit=fields, dataset=fields.dataset, has=has)
 
 
 @page("/comparisons/{comparison_id}", ANY_ROLE)

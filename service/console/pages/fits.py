@@ -4,12 +4,13 @@ from fastapi import Response
 
 from fairness.core.errors import InputError
 from fairness.workflows.recalibration import check_recalibration, options_of
+from service.console.controls import request_from
+from service.console.earlier import earlier_request, fill_again
 from service.console.fit_form import FitForm
 from service.console.routing import form_page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
-from service.kit.validation import validated
 from service.models.catalog import get_card, open_version
 from service.models.fitting import submit_fit
 from service.models.recalibration import submit_recalibration
@@ -30,6 +31,7 @@ def fit(visit: Visit, dataset_id: str) -> Response:
         with visit.form.catching():
             job = submit_fit(visit.store, fields.fit_request(), visit.actor)
             return redirect(f"/jobs/{job.id}")
+    fields.fill_fit(earlier_request(visit, "fit"))
     return visit.show("fits/form.html", fit=fields, dataset=fields.dataset)
 
 
@@ -50,12 +52,8 @@ def recalibrate(visit: Visit, name: str, dataset_id: str) -> Response:
     dataset, _ = open_dataset(visit.store, dataset_id)
     if visit.submitted:
         with form.catching():
-            values = {
-                "version": form.whole("version"),
-                "selection_rate": form.number("selection_rate"),
-                "promote": form.flag("promote"),
-            }
-            request = validated(RecalibrationRequest, values | {"dataset_id": dataset.id})
+            request = request_from(form, RecalibrationRequest, dataset_id=dataset.id)
             job = submit_recalibration(visit.store, name, request, visit.actor)
             return redirect(f"/jobs/{job.id}")
+    fill_again(visit, "recalibration", RecalibrationRequest)
     return visit.show("fits/recalibration.html", card=card, dataset=dataset)

@@ -30,7 +30,7 @@ def job(visit: Visit, job_id: str) -> Response:
     again = KINDS[found.kind].form.format(model=found.model, dataset_id=found.dataset_id)
     if found.dataset_id is None:
         again = f"/models/{found.model}/{found.kind}"
-    return visit.show("jobs/job.html", job=found, again=again)
+    return visit.show("jobs/job.html", job=found, again=f"{again}?like=jobs/{found.id}")
 
 
 def _has_result(store: Store, job: Job) -> bool:

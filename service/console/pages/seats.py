@@ -4,12 +4,12 @@ import polars as pl
 from fastapi import Response
 
 from service.console.columns import Columns
+from service.console.controls import request_from
 from service.console.forms import Form, control_at
 from service.console.routing import PREDICTORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
-from service.kit.validation import validated
 from service.models.catalog import get_card
 from service.selections.catalog import list_selections, open_selection
 from service.selections.downloads import download_selection
@@ -39,16 +39,9 @@ def fill_seats(visit: Visit, name: str, dataset_id: str) -> Response:
     columns = Columns(dataset, form)
     if visit.submitted:
         with form.catching():
-            values = {
-                "dataset_id": dataset.id,
-                "id_column": form.required("id_column", "the column that identifies applicants"),
-                "seats": _seats(form, columns),
-                "per": form.text("per"),
-                "ties": form.text("ties"),
-                "version": form.whole("version"),
-                "strict": form.flag("strict"),
-            }
-            request = validated(SelectionRequest, values)
+            form.required("id_column", "the column that identifies applicants")
+            seats = _seats(form, columns)
+            request = request_from(form, SelectionRequest, dataset_id=dataset.id, seats=seats)
             return redirect(
                 f"/seats/{create_selection(visit.store, name, request, visit.actor).id}"
             )

@@ -1,5 +1,6 @@
 """Roles, signing in, forged forms and headers, without a browser."""
 
+import html
 import re
 
 import httpx
@@ -76,8 +77,8 @@ def test_each_route_admits_just_its_roles(furnished, role):
 def test_pages_offer_only_what_the_role_may_do(furnished, role):
     client, waiting, seen = Client(furnished.url, furnished.keys[role]), ["/"], {}
     while waiting:
-        address = waiting.pop()
-        kind = re.sub(r"[0-9a-f]{32}|demo-loans", "*", address)
+        address = html.unescape(waiting.pop())
+        kind = re.sub(r"[0-9a-f]{32}|demo-loans", "*", address.partition("?")[0])
         if kind not in seen:
             page = seen[kind] = client.get(address, follow_redirects=True)
             assert page.status_code == 200, address

@@ -2,18 +2,18 @@
 
 import re
 from datetime import UTC, datetime
-from typing import get_args
 
 import pytest
 
 from fairness.core.errors import InputError
+from fairness.learners import LEARNERS
+from fairness.methods import METHODS
 from service.audits.schemas import AuditOptions
 from service.console import plots
 from service.console.fit_form import FitForm
 from service.console.forms import Form
-from service.console.vocabulary import OPTIONS
 from service.kit.settings import Settings
-from service.models.schemas import FitRequest, Learner, LearnerOptions, Method
+from service.models.schemas import FitOptions, LearnerOptions
 from service.storage.store import Store
 from tests.support.console import Client
 from tests.support.server import ok
@@ -53,8 +53,12 @@ def test_every_audit_option(server, api):
             | {"truth_favorable": ["good"], "truth_unfavorable": ["bad"], "truth_ignore": ["late"]},
         ),
         (
-            {"scored": 1, "score": "age", "cutoff": "Median", "higher_is_favorable": "below"}
-            | {"estimated": 1, "group_probabilities": ["p_a", "p_b"], "reference": "p_b"}
+            {"scored": 1, "score": "age", "cutoff": "Median", "higher_is_favorable": "false"}
+            | {
+                "estimated": 1,
+                "group_probabilities": ["p_a", "p_b"],
+                "reference.estimated_group": "p_b",
+            }
             | {"id_column": "id"},
             {"score": "age", "cutoff": "median", "higher_is_favorable": False, "id_column": "id"}
             | {"group_probabilities": ["p_a", "p_b"], "reference": {"estimated_group": "p_b"}},
@@ -149,13 +153,18 @@ def test_numbers_that_are_ranked_in_the_form_become_a_category(server, api):
     assert (request.directions, request.categorical) == ({"age": ages[::-1]}, ["age"])
 
 
-def test_the_cases_and_the_words_cover_the_api():
-    covered = {name for same, _, expected in FITS for name in (*same, *expected)}
-    task = {"dataset_id", "target", "favorable", "unfavorable", "ignore", "sensitive", "name"}
-    assert covered | task == set(FitRequest.model_fields)
-    assert {*TREES, "monotone"} == set(LearnerOptions.model_fields)
-    assert set(OPTIONS["method"]) == set(get_args(Method))
-    assert set(OPTIONS["learner"]) == set(get_args(Learner))
+def test_every_fit_option_is_offered_with_some_method_and_learner(server, loans_request):
+    client, address = Client(server.url), f"/fits/new/{loans_request['dataset_id']}"
+    offered = set()
+    for chosen in [*({"method": n} for n in METHODS), *({"learner": n} for n in LEARNERS)]:
+        page = client.get(address, params=chosen).text
+        offered |= set(re.findall(r'<(?:input|select) [^>]*?name="([^"]+)"', page))
+    assert set(FitOptions.model_fields) <= {name.partition(".")[0] for name in offered}
+    # `directions` says all that `monotone` does.
+    tuning = {
+        f"learner_options.{name}" for name in LearnerOptions.model_fields.keys() - {"monotone"}
+    }
+    assert tuning <= offered
 
 
 def test_an_option_left_over_from_another_method_is_refused_not_dropped(server, loans_request):
