@@ -19,7 +19,7 @@ _OPPOSITES = {"higher_is_favorable": "--lower-is-favorable"}
 @derived
 def audit(
     file: Annotated[
-        Path, typer.Argument(help="CSV, TSV, xlsx, Parquet or JSON Lines; may be gzipped.")
+        Path, typer.Argument(help="CSV, a spreadsheet, Parquet, JSON, SAS, Stata or SPSS.")
     ],
     given: Annotated[Given, Flags(AuditOptions, "What to audit", opposites=_OPPOSITES)],
     reading: Reading,

@@ -27,7 +27,7 @@ class Upload(ReadOptions):
 def upload_dataset(
     upload: Annotated[Upload, File()], store: CurrentStore, actor: Actor, response: Response
 ) -> Dataset:
-    """Store a CSV, TSV, xlsx, Parquet or JSON Lines file, which may be gzipped."""
+    """Store a CSV, spreadsheet, Parquet, JSON, SAS, Stata or SPSS file, plain, gzip or zip."""
     name = upload.file.filename or ""
     dataset = catalog.create_dataset(store, upload.file.file, name, upload.read_options(), actor)
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"

@@ -19,7 +19,11 @@ class Limits(BaseSettings):
 
     max_upload_bytes: PositiveInt = 2 * GIB
     max_unpacked_bytes: PositiveInt = 8 * GIB
+    max_unpacked_ratio: PositiveInt = 200
     max_columns: PositiveInt = 2_000
+    max_cell_bytes: PositiveInt = MIB
+    max_header_bytes: PositiveInt = MIB
+    max_sheet_cells: PositiveInt = 50_000_000
     max_json_bytes: PositiveInt = 32 * MIB
     max_records: PositiveInt = 10_000
     max_groups: PositiveInt = 200

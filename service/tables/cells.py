@@ -43,9 +43,15 @@ def unless_marked_missing(text: pl.Expr) -> pl.Expr:
     return pl.when(~text.str.contains(MISSING_MARK)).then(text)
 
 
-def write(frames: Iterable[pl.DataFrame], width: int, destination: Path) -> None:
-    """Write each frame as a row group while the next is being read."""
-    layout = _shared(pl.DataFrame(schema=schema(width))).schema
+def write(frames: Iterable[pl.DataFrame], width: int, unit: str | None, destination: Path) -> None:
+    """Write each frame as a row group while the next is being read.
+
+    A column named `unit` keeps how far each row's `line` is ahead of its count, which packs well.
+    """
+    layout = _shared(
+        pl.DataFrame(schema=schema(width) | ({unit: pl.Int64()} if unit else {}))
+    ).schema
+    rows = 0
     with (
         pq.ParquetWriter(
             destination,
@@ -58,6 +64,10 @@ def write(frames: Iterable[pl.DataFrame], width: int, destination: Path) -> None
     ):
         writing = thread.submit(lambda: None)
         for frame in frames:
+            if unit:
+                ahead = frame["line"] - pl.int_range(rows + 1, rows + frame.height + 1, eager=True)
+                frame = frame.drop("line").with_columns(ahead.alias(unit))
+            rows += frame.height
             writing.result()
             if frame.height:
                 writing = thread.submit(writer.write_table, _shared(frame))
@@ -73,3 +83,14 @@ def slices(file: pq.ParquetFile, column_key: str) -> Iterator[pl.DataFrame]:
     rows = min(_SLICE_ROWS, _SLICE_GROUPS * file.metadata.num_rows // file.num_row_groups)
     for batch in file.iter_batches(rows, columns=[column_key], use_threads=False):
         yield pl.Series("text", batch.column(0)).to_frame()
+
+
+def place(file: pq.ParquetFile, row: int) -> str:
+    """Name a data row, counted from 1, as its owner sees it."""
+    unit = file.schema_arrow.names[-1]
+    if unit not in ("row", "line"):
+        return f"row {row:,}"
+    seen = row + file.read([unit], use_threads=False)[unit][row - 1].as_py()
+    if unit == "row":
+        return f"row {seen:,}"
+    return f"row {row:,}" if seen == row + 1 else f"row {row:,} (line {seen:,})"

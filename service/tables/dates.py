@@ -16,14 +16,14 @@ _YEAR = "[0-9]{4}"
 _SPELLINGS = {
     f"{_YEAR}[-/.]{_N}[-/.]{_N}": ("%Y", "%m", "%d"),
     f"{_N}[-/.]{_N}[-/.]{_YEAR}": ("<1>", "<2>", "%Y"),
-    f"{_N}[-/]{_N}[-/][0-9]{{2}}": ("<1>", "<2>", "%y"),
-    r"[0-9]{2}\.[0-9]{2}\.[0-9]{2}": ("<1>", "<2>", "%y"),
+    f"{_N}[-/.]{_N}[-/.][0-9]{{2}}": ("<1>", "<2>", "%y"),
     f"{_N}[-/. ]*{_MONTH}[-/., ]*{_YEAR}": ("%d", "%B", "%Y"),
     f"{_N}[-/. ]*{_MONTH}[-/., ]*[0-9]{{2}}": ("%d", "%B", "%y"),
     f"{_MONTH}[-/. ]+{_N}[-/., ]+{_YEAR}": ("%B", "%d", "%Y"),
     f"{_YEAR}[-/ ]{_MONTH}[-/ ]{_N}": ("%Y", "%B", "%d"),
     "(?:19|20)[0-9]{2}-[01][0-9]": ("%Y", "%m"),
     f"{_MONTH}[- ]{_YEAR}": ("%B", "%Y"),
+    f"{_MONTH}[-/'][0-9]{{2}}": ("%B", "%y"),
     "(?:19|20)[0-9]{2}[01][0-9][0-3][0-9]": ("%Y%m%d",),
 }
 _WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(?P<after_weekday>,? ))?"
@@ -34,6 +34,8 @@ _TIME = (
 _DATE = f"(?i)^{_WEEKDAY}(?P<date>{'|'.join(_SPELLINGS)}){_TIME}$"
 _ORDERS: dict[DateOrder, tuple[str, str]] = {"dmy": ("%d", "%m"), "mdy": ("%m", "%d")}
 _MOST_FORMATS = 12
+# Spreadsheets count days. Other numbers are likelier to be amounts, years or mistakes.
+_SERIAL_1970, _SERIAL_2070 = 25_569, 62_094
 
 
 def _template(cell: str) -> str:
@@ -74,7 +76,15 @@ def _parse(text: pl.Expr, date_format: str) -> pl.Expr:
 
 def as_datetime(text: pl.Expr, style: DateStyle) -> pl.Expr:
     """Read trimmed text as Datetime, in UTC where it gives an offset; the rest becomes null."""
-    return pl.coalesce(_parse(text, each) for each in style.formats or ("%Y-%m-%d",))
+    return pl.coalesce(*(_parse(text, each) for each in style.formats), _from_serial(text))
+
+
+def _from_serial(text: pl.Expr) -> pl.Expr:
+    serial = text.str.extract(r"^[0-9]{5}(?:[.,][0-9]+)?$", 0).str.replace(",", ".", literal=True)
+    days = serial.cast(pl.Float64)
+    seconds = ((days - _SERIAL_1970) * 86_400).round().cast(pl.Int64)
+    in_range = days.is_between(_SERIAL_1970, _SERIAL_2070, closed="left")
+    return pl.when(in_range).then((seconds * 10**6).cast(pl.Datetime("us")))
 
 
 class DateSurvey:

@@ -89,7 +89,7 @@ def bad_cells(file: pq.ParquetFile, name: str, kind: Kind, reading: Reading) -> 
     for piece in cells.slices(file, reading.key):
         bad = piece.with_row_index("row", first_row).filter(_unreadable(cells.TEXT, kind, reading))
         shown = bad.head(_CELLS_SHOWN + 1).iter_rows()
-        found += [f"{quote(cell.strip())} in row {row:,}" for row, cell in shown]
+        found += [f"{quote(cell.strip())} in {cells.place(file, row)}" for row, cell in shown]
         first_row += piece.height
         if len(found) > _CELLS_SHOWN:
             found[_CELLS_SHOWN:] = ["and more"]
@@ -100,8 +100,7 @@ def bad_cells(file: pq.ParquetFile, name: str, kind: Kind, reading: Reading) -> 
         "Correct or empty those cells. In a fit, you can instead list the column in "
         "`categorical` or in `exclude`."
         if kind == "number"
-        else "Write them as dates, such as 2026-03-31, or empty them. "
-        "If a spreadsheet shows numbers there, give the column a date format."
+        else "Write them as dates, such as 2026-03-31, or empty them."
     )
     return (
         f"Column {quote(name)} has cells that are not {_expected(kind, reading)}: "

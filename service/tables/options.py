@@ -8,6 +8,7 @@ from fairness.core.errors import InputError, quote
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
+SPACES = "space"
 
 
 class ReadOptions(BaseModel):
@@ -20,13 +21,14 @@ class ReadOptions(BaseModel):
     )
     delimiter: str | None = Field(
         default=None,
-        description="The character between cells, or `tab`. "
+        description="The character between cells, `tab`, or `space` for runs of spaces. "
         "Commas, semicolons, tabs and bars are recognized without it.",
     )
     header_row: int | None = Field(
         default=None,
-        ge=1,
-        description="The line of the file, or row of the sheet, that names the columns, from 1.",
+        ge=0,
+        description="The line of the file, or row of the sheet, that names the columns, from 1. "
+        "With 0 there is none, and the columns are named by number.",
     )
     sheet: str | None = Field(
         default=None,
@@ -64,8 +66,10 @@ class ReadOptions(BaseModel):
             return None
         if delimiter.lower() in ("tab", r"\t"):
             return "\t"
+        if delimiter.lower() in (SPACES, "spaces"):
+            return SPACES
         if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
-            raise ValueError("give one ASCII character other than a quote, or `tab`")
+            raise ValueError("give one ASCII character other than a quote, `tab` or `space`")
         return delimiter
 
     def refuse(self, *fields: str, file_kind: str) -> None:

@@ -36,7 +36,7 @@ def build_profile(path: Path, grid: Grid, options: ReadOptions) -> Profile:
         marks = {survey.numbers.mark for survey in surveys if _mostly(survey.numbers.rows, survey)}
         points_are_usual = "," not in marks and (grid.points_are_usual or "." in marks)
 
-        notes = list(grid.notes)
+        notes = list(dict.fromkeys(grid.notes))
         columns, readings = [], []
         for position, name in _name_columns(grid.names, surveys, notes).items():
             survey = surveys[position]
@@ -47,6 +47,9 @@ def build_profile(path: Path, grid: Grid, options: ReadOptions) -> Profile:
             )
             columns.append(_describe(file, name, survey, reading, notes))
             readings.append(reading)
+    if len(columns) == 1:
+        advice = " If it has more, set `delimiter`, such as to `space`." * (grid.unit == "line")
+        notes.insert(0, f"The file is read as one column, {quote(columns[0].name)}.{advice}")
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes are not shown."]
     return Profile(rows=rows, notes=notes, columns=columns, readings=readings)

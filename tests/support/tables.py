@@ -1,6 +1,7 @@
 """Small files for the tests of reading."""
 
 import io
+import zipfile
 
 import openpyxl
 
@@ -35,3 +36,11 @@ def values(table, name, kind):
 
 def rows(table):
     return table.select(dict.fromkeys(table.names, "text")).collect().rows()
+
+
+def zipped(files):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
+        for name, content in files.items():
+            file.writestr(name, content)
+    return archive.getvalue()

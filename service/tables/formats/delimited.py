@@ -14,14 +14,15 @@ from fairness.core.errors import InputError
 from service.kit.settings import Limits
 from service.tables import cells
 from service.tables.formats.grid import Grid, check_limit, column_names
-from service.tables.formats.header import HEAD_ROWS, Record, find_header
+from service.tables.formats.header import FIGURE, HEAD_ROWS, Record, find_header
 from service.tables.formats.margins import data_rows, numbered
 from service.tables.formats.text import LONGEST_LINE, TextFile
-from service.tables.options import ReadOptions
+from service.tables.options import SPACES, ReadOptions
 
 _DELIMITERS = [",", ";", "\t", "|"]
 _SEP_LINE = re.compile(r'"?sep=([\t -~])"?[,;\s]*', re.IGNORECASE)
 _CONTENT = re.compile(r'(?<![^,;\t|\n]) *+"(?:[^"]|"")*+"|[^,;\t|\n]+')
+_WORD = re.compile(r'(?:"[^"]*")+\S*|\S+')
 _SAMPLE_CHARACTERS = 2**15
 _BLOCK_CHARACTERS = 2**22
 _BLOCK_CHARACTERS_PER_COLUMN = 2**13
@@ -35,17 +36,24 @@ def read_delimited(text: TextFile, options: ReadOptions, limits: Limits) -> Grid
         pass
     head = _read_head(text)
     delimiter = options.delimiter or (declared[1] if declared else _delimiter_of(head))
+    if not (options.delimiter or declared) and _is_spaced(head):
+        delimiter = SPACES
+        text.notes.append(
+            "Cells are read as separated by spaces. Set `delimiter` if that is wrong."
+        )
     parser = _Parser(text, delimiter, limits)
-    records = parser.records(head)
+    records = parser.records(parser.tidied(head))
+    longest = max((len(cell) for record in records for cell in record.cells), default=0)
+    check_limit(longest, limits, "max_cell_bytes")
     header, last_line = find_header(records, options.header_row, text.notes, unit="line")
     body = [record for record in records if record.line > last_line]
     width = _width(header, body)
     names = column_names(
-        _fitted(header.cells, width), limits, f"The header in line {header.line:,}"
+        _fitted(header.cells, width), limits, text.notes, f"The header in line {header.line:,}"
     )
     frames = chain([_to_frame(body, width)], parser.frames(width))
     rows = data_rows(frames, names, text.notes, unit="line")
-    return Grid(names, rows, text.notes, points_are_usual=delimiter == ",")
+    return Grid(names, rows, text.notes, points_are_usual=delimiter in (",", SPACES), unit="line")
 
 
 def _read_head(text: TextFile) -> str:
@@ -66,10 +74,33 @@ def _delimiter_of(head: str) -> str:
     outlines = Counter(filter(None, lines[:-1] or lines))
     sample = "".join(f"{outline}\n" * min(count, 2) for outline, count in outlines.items())
     dialect = clevercsv.Detector().detect(sample or "x\n", delimiters=_DELIMITERS)
-    if dialect is None:
+    if dialect is None or (
+        dialect.delimiter == "," and _commas_have_a_rival(list(outlines.elements()))
+    ):
         detail = "The lines split equally well at more than one character. Set `delimiter`."
         raise InputError("ambiguous_delimiter", detail, "delimiter")
     return dialect.delimiter or ","  # a single column is still a CSV, where a comma needs quotes
+
+
+def _commas_have_a_rival(lines: list[str]) -> bool:
+    """Whether another mark splits the same lines evenly too. Commas are common inside cells."""
+    usual = mode([line.count(",") for line in lines] or [0])
+    rows = [line for line in lines if line.count(",") == usual]
+    counts = ({row.count(mark) for row in rows} for mark in _DELIMITERS[1:])
+    return len(rows) > 1 and any(len(each) == 1 and each != {0} for each in counts)
+
+
+def _is_spaced(head: str) -> bool:
+    """Whether lines with no other delimiter have as many words each, and a column of figures."""
+    sample = head[:_SAMPLE_CHARACTERS]
+    rows = [_WORD.findall(line) for line in sample.split("\n")[:-1] if line.strip()]
+    if re.search("[,;\t|]", re.sub('"[^"]*"', "", sample)) or len(rows) < 3:
+        return False
+    return (
+        len({len(row) for row in rows}) == 1
+        and len(rows[0]) > 2
+        and any(all(map(FIGURE.fullmatch, column)) for column in zip(*rows[1:], strict=True))
+    )
 
 
 def _width(header: Record, body: list[Record]) -> int:
@@ -104,15 +135,23 @@ def _to_frame(records: list[Record], width: int) -> pl.DataFrame:
 
 class _Parser:
     def __init__(self, text: TextFile, delimiter: str, limits: Limits) -> None:
+        self._spaced = delimiter == SPACES
+        delimiter = "\t" if self._spaced else delimiter
         self._text, self._delimiter, self._limits = text, delimiter, limits
         ends = re.escape(delimiter) + "\n"
         self._quoted = re.compile(rf'(?<![^{ends}]) *+("(?:[^"]++|"")*+"?)(?=([^{ends}]?))')
         self._noted_line_break = False
 
+    def tidied(self, block: str) -> str:
+        """Turn runs of spaces, where they separate the cells, into one delimiter each."""
+        if not self._spaced:
+            return block
+        return "\n".join("\t".join(_WORD.findall(line)) for line in block.split("\n"))
+
     def frames(self, width: int) -> Iterator[pl.DataFrame]:
         size = max(_BLOCK_CHARACTERS, width * _BLOCK_CHARACTERS_PER_COLUMN)
         before = self._text.lines_read
-        while block := self._text.read(size):
+        while block := self.tidied(self._text.read(size)):
             lines = self._text.lines_read - before
             # A quote left open in the last line would swallow this further row.
             frame = self._parse(block + self._delimiter * (width - 1) + "\n", width)

@@ -1,8 +1,8 @@
 """What every reader returns, and the refusals that readers share."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import polars as pl
 
@@ -12,12 +12,17 @@ from service.kit.errors import TooLargeError
 from service.kit.settings import Limits
 from service.tables.options import ReadOptions
 
-_Setting = Literal["max_upload_bytes", "max_unpacked_bytes", "max_columns"]
-_EXCESS: dict[_Setting, str] = {
+_EXCESS = {
     "max_upload_bytes": "is larger than the {:,} bytes",
     "max_unpacked_bytes": "unpacks to more than the {:,} bytes",
+    "max_unpacked_ratio": "unpacks to more than the {:,} times its size",
     "max_columns": "has more than the {:,} columns",
+    "max_cell_bytes": "has a cell of more than the {:,} bytes",
+    "max_header_bytes": "has a header of more than the {:,} bytes",
+    "max_sheet_cells": "has a sheet that spans more than the {:,} cells",
 }
+# A sheet is held as the whole rectangle up to its last cell, at this many bytes a cell.
+_CELL_BYTES = 32
 _LONGEST_NAME = 1_000
 
 
@@ -29,13 +34,16 @@ class Grid:
     frames: Iterator[pl.DataFrame]  # in `cells.schema`, with null for an empty cell
     notes: list[str]  # complete once `frames` is exhausted
     points_are_usual: bool = True  # whether this format suggests that `1.234` is a fraction
+    unit: str | None = None  # `line` or `row`, if frames also have each row's number, as `line`
 
 
-def column_names(header: Sequence[str], limits: Limits, where: str = "The header") -> list[str]:
-    """Tidy the header's cells, and refuse two that are the same name."""
+def column_names(header: Sequence[str], limits: Limits, notes: list[str], where: str) -> list[str]:
+    """Tidy the header's cells, and number each name that comes again."""
     check_limit(len(header), limits, "max_columns")
+    check_limit(len("".join(header).encode(errors="replace")), limits, "max_header_bytes")
     names = [" ".join(cell.replace("\0", "").split()) for cell in header]
-    seen: dict[str | None, int] = {}
+    taken = {identity(name) for name in names}
+    seen: Counter[str | None] = Counter()
     for position, name in enumerate(names, start=1):
         if len(name) > _LONGEST_NAME:
             detail = (
@@ -43,12 +51,16 @@ def column_names(header: Sequence[str], limits: Limits, where: str = "The header
                 f"characters: {quote(name)}. Check that the file is a table."
             )
             raise InputError("invalid_header", detail, "file")
-        if name and (first := seen.setdefault(identity(name), position)) != position:
-            detail = (
-                f"{where} names both column {first} and column {position} {quote(name)}. "
-                "Give each column its own name, or set `header_row` if this is not the header."
+        key = identity(name)
+        seen[key] += 1
+        if key and seen[key] > 1:
+            while identity(numbered := f"{name} ({seen[key]})") in taken:
+                seen[key] += 1
+            names[position - 1] = numbered
+            notes.append(
+                f"Column {position} repeats the name {quote(name)}, "
+                f"and is called {quote(numbered)}."
             )
-            raise InputError("duplicate_column", detail, "file")
     return names
 
 
@@ -62,7 +74,7 @@ def with_stated_mark(numbers: pl.Expr, options: ReadOptions) -> pl.Expr:
     return numbers.str.replace(".", options.decimal or ".", literal=True)
 
 
-def check_limit(amount: int, limits: Limits, setting: _Setting) -> None:
+def check_limit(amount: int, limits: Limits, setting: str) -> None:
     if amount > (most := getattr(limits, setting)):
         raise TooLargeError(
             "too_many_columns" if setting == "max_columns" else "file_too_large",
@@ -70,6 +82,11 @@ def check_limit(amount: int, limits: Limits, setting: _Setting) -> None:
             f"Leave out what is not needed, or raise EVENHAND_{setting.upper()}.",
             "file",
         )
+
+
+def check_sheet(cells: int, limits: Limits) -> None:
+    check_limit(cells * _CELL_BYTES, limits, "max_unpacked_bytes")
+    check_limit(cells, limits, "max_sheet_cells")
 
 
 def empty_file() -> InputError:

@@ -1,17 +1,18 @@
 """Which row names the columns, when a title or export details may stand above it."""
 
 import re
-from statistics import median_high
+from statistics import median_high, mode
 from typing import NamedTuple
 
 from fairness.core.errors import InputError, listing, quote
-from fairness.core.values import MISSING_NUMBERS
+from fairness.core.values import MISSING_NUMBERS, identity
 from service.tables.formats.grid import empty_file
 
 HEAD_ROWS = 100
 _MOST_TITLE_ROWS = 20
 _MOST_WIDE_TITLE_ROWS = 2
 FIGURE = re.compile(r"\W*\d[\d\W]*")  # a number or a date, in any style
+_CODE = re.compile(r"[A-Za-z]{1,8}[ _.]?\d+\w?")  # such as X1 or Q12a
 _UNIT = re.compile(
     r"[-%$€£¥]|\(\D+\)|\[\D+\]|(in )?(usd|eur|gbp|chf|years?|months?|days?|hours?|points|kg|cm)",
     re.IGNORECASE,
@@ -44,23 +45,64 @@ def find_header(
         raise InputError("invalid_header", detail, "header_row")
     if not records:
         raise empty_file()
+    if stated_row == 0:
+        width = mode(len(record.cells) for record in records)
+        return Record(0, [f"column {number}" for number in range(1, width + 1)]), 0
     rows = [record.filled for record in records]
     index = 0 if stated_row else _header_index(rows, [record.line for record in records])
+    if not stated_row and len(rows) > index + 2 and not _starts_with_units(rows[index + 1 :]):
+        index += _prefer_next(records[index:], notes, unit)
     header = records[index]
     if index:
         notes.append(_skip_title(rows[:index], header, unit))
     elif stated_row and stated_row > 1:
         notes.append(f"Skipped everything above the header in {unit} {stated_row:,}.")
-    if len(header.filled) > 1 and _looks_like_data(rows[index], rows[index + 1 :]):
-        notes.append(
+    if len(header.filled) > 1 and _looks_like_data(rows[index], rows[index + 1 :], share=0.75):
+        doubt = (
             f"The header in {unit} {header.line:,} looks like a row of data: {header.shown()}. "
-            "If it is one, add a row of column names above it."
+            "If it is one, set `header_row` to 0, which names the columns by number."
         )
+        if not stated_row and len({identity(name) for name in rows[index].values()}) < len(
+            rows[index]
+        ):
+            detail = f"{doubt} If not, set it to {header.line}."
+            raise InputError("duplicate_column", detail, "header_row")
+        notes.append(doubt)
     if len(header.filled) > 1 and _starts_with_units(rows[index + 1 :]):
         units = records[index + 1]
         notes.append(f"Skipped {unit} {units.line:,}, a row of units: {units.shown()}.")
         return header, units.line
     return header, header.line
+
+
+def _prefer_next(records: list[Record], notes: list[str], unit: str) -> bool:
+    """Whether the second record is the true header. If it only may be, note that."""
+    header, row, *below = (record.filled for record in records)
+    above_figures = strangers = figures = repeats = 0
+    for position, cell in row.items():
+        column = [each[position] for each in below if position in each]
+        if cell in column or cell.lower() in MISSING_NUMBERS:
+            repeats += 1
+        elif FIGURE.fullmatch(cell):
+            figures += 1
+        elif _are_figures(column):
+            above_figures += 1
+        else:
+            strangers += 0 < 3 * len(set(column)) <= len(column)
+    are_codes = 2 * sum(bool(_CODE.fullmatch(cell)) for cell in header.values()) > len(header)
+    is_weak = are_codes or bool(set(row) - set(header) - {0})
+    if is_weak and above_figures > 1 and not figures + repeats:
+        return True
+    if len(row) > 1 and above_figures + strangers > (0 if is_weak else figures) and not repeats:
+        notes.append(
+            f"The header is {unit} {records[0].line:,}, but {unit} {records[1].line:,} may be it: "
+            f"{records[1].shown()}. If so, set `header_row` to {records[1].line}."
+        )
+    return False
+
+
+def _are_figures(column: list[str]) -> bool:
+    return 2 * sum(bool(FIGURE.fullmatch(cell)) for cell in column) > len(column)
 
 
 def _skip_title(above: list[dict[int, str]], header: Record, unit: str) -> str:
@@ -130,9 +172,9 @@ def _stands_out(row: dict[int, str], below: list[dict[int, str]]) -> bool:
     )
 
 
-def _looks_like_data(row: dict[int, str], below: list[dict[int, str]]) -> bool:
+def _looks_like_data(row: dict[int, str], below: list[dict[int, str]], share: float = 1) -> bool:
     others = [each for each in below if each != row]
-    return all(
-        FIGURE.fullmatch(cell) or any(each.get(i) == cell for each in others)
+    return share * len(row) <= sum(
+        bool(FIGURE.fullmatch(cell)) or any(each.get(i) == cell for each in others)
         for i, cell in row.items()
     )

@@ -10,7 +10,12 @@ import polars as pl
 from fairness.core.errors import InputError
 from service.tables.formats.header import FIGURE, Record
 
-TOTAL = re.compile(r"((grand |sub-? ?)?totals?|sum|summe|gesamt|totaal|totale) ?:?", re.IGNORECASE)
+TOTAL = re.compile(
+    r"((grand |sub-? ?)?totals?|sum|summe|gesamt|totaal|totale"
+    r"|(total|(total )?(number|no\.?) of) (cases|rows|records|count|number|people|persons|loans"
+    r"|applicants|applications|candidates|employees|students|accounts|customers|amount)) ?:?",
+    re.IGNORECASE,
+)
 _FOOTER = re.compile(
     r"(source|notes?) ?:|(generated|exported|printed|created|report run) (on|by|at|from|\d)"
     r"|page \d|end of |confidential|total\b.*\d|\(?\d[\d,.]* (rows?|records?)\b|# |```|\x1a",
@@ -90,7 +95,7 @@ def _whole_rows(rows: pl.DataFrame, width: int) -> pl.DataFrame:
             f"{advice}, or set `delimiter` or `header_row` if the header was misread.",
             "file",
         )
-    return rows.drop(_LOCATION)
+    return rows.drop("ragged", "position")
 
 
 def _record(row: dict[str, Any]) -> Record:
@@ -110,7 +115,11 @@ def _footer(frame: pl.DataFrame, width: int) -> list[Record]:
         is_short = row["ragged"] is not None and row["ragged"] < width
         is_remark = len(filled) == 1 and " " in first and not FIGURE.fullmatch(first)
         after_gap = row["position"] - rows[index - 1]["position"] > 1
+        is_count = (
+            len(filled) == 2 and (is_short or width > 4) and first.lower().startswith("total ")
+        )
         announced = (is_short or len(filled) == 1) and _FOOTER.match(first)
+        announced = announced or (is_count and FIGURE.fullmatch(filled[max(filled)]))
         if announced or (is_remark and after_gap) or _is_total(filled, frame):
             start = index
         elif not is_remark:

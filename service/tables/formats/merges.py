@@ -1,24 +1,14 @@
 """A sheet's merged cells, which show one value over a range but store it only in the first cell."""
 
-import re
-import zipfile
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
 from typing import NamedTuple
-from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 
-from fairness.core.errors import quote
 from service.kit.settings import Limits
-from service.tables.formats.grid import check_limit, damaged
+from service.tables.formats.grid import check_sheet
 from service.tables.formats.margins import TOTAL
-
-# The reader holds the whole rectangle up to a sheet's last cell, at this many bytes a cell.
-CELL_BYTES = 32
-_CELL = rb"\$?([A-Za-z]{1,3})\$?([0-9]{1,7})"
-_MERGE = re.compile(rb"""mergeCell\s+ref\s*=\s*["'](%b:%b)["']""" % (_CELL, _CELL))
 
 
 class Merge(NamedTuple):
@@ -27,39 +17,11 @@ class Merge(NamedTuple):
     columns: range
 
 
-def column_number(letters: str) -> int:
-    return sum((ord(each) - 64) * 26**i for i, each in enumerate(reversed(letters[:8].upper())))
+class Layout(NamedTuple):
+    """What a sheet holds besides its values. Merges count rows and columns from 0."""
 
-
-def find_merges(source: Path, sheet: str, first_column: int) -> list[Merge]:
-    """The sheet's merged ranges. Rows count from 0, and columns from `first_column`."""
-    found: dict[bytes, Merge] = {}
-    with zipfile.ZipFile(source) as archive, archive.open(_part(archive, sheet)) as content:
-        unfinished = b""
-        while block := content.read(2**22):
-            for name, left, top, right, bottom in _MERGE.findall(unfinished + block):
-                start, end = (column_number(each.decode()) - first_column for each in (left, right))
-                rows = range(int(top) - 1, int(bottom))
-                found[name] = Merge(name.decode(), rows, range(start - 1, end))
-            unfinished = block[-256:]
-    return [merge for merge in found.values() if merge.rows and merge.columns]
-
-
-def _part(archive: zipfile.ZipFile, sheet: str) -> str:
-    """Where in the archive a sheet is. Like the reader, this ignores the case of paths."""
-    parts = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
-    try:
-        book, links = (
-            ElementTree.fromstring(archive.read(parts[f"xl/{name}"]))
-            for name in ("workbook.xml", "_rels/workbook.xml.rels")
-        )
-        entry = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
-        link = next(value for key, value in entry.items() if key.endswith("}id"))
-        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
-        path = PurePosixPath("/" if target.startswith("xl/") else "/xl", target)
-        return parts[str(path).lstrip("/").lower()]
-    except (ElementTree.ParseError, KeyError, StopIteration, ValueError):
-        raise damaged("workbook", f"its index does not lead to {quote(sheet)}") from None
+    merges: list[Merge]
+    unsaved: list[tuple[str, int]]  # formulas with no result, by column letters and row
 
 
 def fill_merges(
@@ -74,14 +36,15 @@ def fill_merges(
     merges = [
         merge
         for merge in merges
-        if rows_above <= merge.rows.start < frame.height and 0 <= merge.columns.start < frame.width
+        if merge.rows and rows_above <= merge.rows.start < frame.height
+        if merge.columns and 0 <= merge.columns.start < frame.width
     ]
     if not merges:
         return frame
     # The last rows may hold nothing but their share of a merged cell.
     height = max(frame.height, *(merge.rows.stop for merge in merges))
     area = sum(len(merge.rows) * len(merge.columns) for merge in merges)
-    check_limit(max(area, height * frame.width) * CELL_BYTES, limits, "max_unpacked_bytes")
+    check_sheet(max(area, height * frame.width), limits)
     columns = pl.concat([frame, frame.clear(height - frame.height)]).get_columns()
     filled = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
     named = {position for position, name in enumerate(names) if name}

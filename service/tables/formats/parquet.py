@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Context, Decimal
 from pathlib import Path
 
 import polars as pl
@@ -29,9 +30,10 @@ _BATCH_BYTES = 2**23
 
 def read_parquet(source: Path, options: ReadOptions, limits: Limits) -> Grid:
     options.refuse("sheet", "delimiter", "header_row", "encoding", file_kind="a Parquet file")
+    notes: list[str] = []
     with _refusing_damage(), pq.ParquetFile(source) as file:
         metadata, fields = file.metadata, list(file.schema_arrow)
-        names = column_names([field.name for field in fields], limits, "The file")
+        names = column_names([field.name for field in fields], limits, notes, "The file")
     groups = (metadata.row_group(i) for i in range(metadata.num_row_groups))
     size = max(sum(group.total_byte_size for group in groups), metadata.num_rows * len(fields))
     check_limit(size, limits, "max_unpacked_bytes")
@@ -39,8 +41,8 @@ def read_parquet(source: Path, options: ReadOptions, limits: Limits) -> Grid:
     kept = [i for i, field in enumerate(fields) if _has_text_form(field.type)]
     if not any(names[i] for i in kept):
         raise empty_file()
-    others = [name for i, name in enumerate(names) if i not in kept]
-    notes = [f"Skipped columns of lists, structures or bytes: {listing(others)}."] if others else []
+    if others := [name for i, name in enumerate(names) if i not in kept]:
+        notes.append(f"Skipped columns of lists, structures or bytes: {listing(others)}.")
     rows = min(_BATCH_CELLS // len(kept), _BATCH_BYTES * metadata.num_rows // max(size, 1)) + 1
     frames = _frames(source, [fields[i].name for i in kept], rows, options, limits)
     return Grid([names[i] for i in kept], frames, notes)
@@ -66,10 +68,21 @@ def _frames(
     # Repeated text stays packed until its full size is known.
     with (
         _refusing_damage(),
-        pq.ParquetFile(source, read_dictionary=columns, pre_buffer=False) as file,
+        pq.ParquetFile(
+            source,
+            read_dictionary=columns,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit="us",  # nanoseconds wrap around after the year 2262
+        ) as file,
     ):
-        for batch in file.iter_batches(rows, columns=columns):
-            arrays = [batch[name] for name in columns]
+        for batch in file.iter_batches(rows, columns=list(dict.fromkeys(columns))):
+            # A name that is repeated selects each of its columns.
+            places = {name: iter(batch.schema.get_all_field_indices(name)) for name in columns}
+            found = (
+                (batch.column(i) for i in places[name] if _has_text_form(batch.column(i).type))
+                for name in columns
+            )
+            arrays = [next(each) for each in found]
             for array in arrays:
                 array.validate(full=True)
             size += sum(_unpacked_size(array) for array in arrays)
@@ -96,5 +109,9 @@ def _as_text(column: pa.Array, options: ReadOptions) -> pl.Expr:
         column = column.cast(pa.timestamp(column.type.unit))  # UTC needs no table of time zones
     if pa.types.is_floating(column.type):
         return with_stated_mark(float_text(pl.lit(pl.Series(column))), options)
-    text = cells.storable(pl.lit(pl.Series(column.cast(pa.large_string()))))
-    return with_stated_mark(text, options) if pa.types.is_decimal(column.type) else text
+    text = pl.Series(column.cast(pa.large_string()))
+    if not pa.types.is_decimal(column.type):
+        return cells.storable(pl.lit(text))
+    scientific = text.filter(text.str.contains("E")).unique()  # Arrow writes 0 as `0E-10`
+    plain = [format(Decimal(cell).normalize(Context(prec=76)), "f") for cell in scientific]
+    return with_stated_mark(pl.lit(text.replace(scientific, plain)), options)

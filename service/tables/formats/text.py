@@ -51,6 +51,13 @@ class TextFile:
         # Joined exports keep their byte-order marks, and fixed-width ones pad with NUL.
         return text.replace("\ufeff", "").replace("\0", "")
 
+    def read_characters(self, characters: int) -> str:
+        """Read on without regard to lines, since a JSON array may be one line of any length."""
+        try:
+            return self._file.read(characters).replace("\ufeff", "")
+        except UnicodeError:
+            raise self._undecodable() from None
+
     def _undecodable(self) -> InputError:
         with self._path.open(encoding=self._encoding, errors="replace") as file:
             lines = enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), start=1)

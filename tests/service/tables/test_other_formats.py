@@ -3,7 +3,6 @@ import io
 import json
 import random
 import uuid
-import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -15,7 +14,7 @@ import pytest
 from fairness.core.errors import InputError
 from fairness.core.values import identity
 from service.kit.errors import TooLargeError
-from tests.support.tables import rows, values, workbook
+from tests.support.tables import rows, values, workbook, zipped
 
 COLUMNS = {
     "id": ["007", "8"],
@@ -68,7 +67,7 @@ def test_decimal_applies_to_a_workbooks_text_and_not_to_its_numbers(read):
 def test_workbook_errors_are_not_empty_cells(read):
     table = read(workbook(Log=[[], [None, "x", "y"], [None, 1, "#N/A"], [None, "#DIV/0!", 2]]))
     assert values(table, "y", "number") == [None, 2]
-    with pytest.raises(InputError, match="'#DIV/0!' in row 2"):
+    with pytest.raises(InputError, match="'#DIV/0!' in row 4"):
         table.check({"x": "number"})
 
 
@@ -135,31 +134,23 @@ def test_parquet_types(read):
     assert "'tags', 'photo'" in table.profile.notes[0]
 
 
-def zipped(name, content):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as file:
-        file.writestr(name, content)
-    return archive.getvalue()
-
-
 @pytest.mark.parametrize(
     ("content", "code", "words"),
     [
         (FILES["gzip"][:-9], "damaged_file", "truncated"),
         (FILES["xlsx"][:-30], "damaged_file", "truncated"),
         (FILES["parquet"][:-9], "damaged_file", "truncated"),
-        (zipped("xl/workbook.xml", "<a"), "damaged_file", "workbook"),
-        (zipped("log.csv", "a,b"), "unsupported_format", "zip"),
+        (zipped({"xl/workbook.xml": "<a"}), "damaged_file", "workbook"),
+        (zipped({"a.zip": zipped({"a": "a,b"})}), "unsupported_format", "within an archive"),
         (workbook(Log=[]), "empty_file", "empty"),
         (workbook(Log=[["a", "b"]]), "empty_file", "no rows"),
         (parquet({"a": pa.array([], pa.int8())}), "empty_file", "no rows"),
-        (workbook(Log=[["a", "A"], [1, 2]]), "duplicate_column", "row 1"),
-        (parquet({"a": [1], "A": [2]}), "duplicate_column", "column 2"),
-        ('{"a": 1}\n{"a": 1, "a": 2}', "duplicate_column", "Line 2"),
         ('{"a": 1}\n\n{"a": ', "invalid_json", "Line 3"),
         ('{"a": 1}\n[1]', "invalid_json", "Line 2"),
         ('{"a": "\\ud800"}', "invalid_json", "Line 1"),
-        ('[{"a": 1}]', "unsupported_format", "JSON array"),
+        ('[{"a": 1}, 2]', "invalid_json", "Item 2"),
+        ('[{"a": 1}, {"a"', "invalid_json", "after 1 items"),
+        ('[{"a": 1}]\n[{"a": 2}]', "invalid_json", "after 1 items"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -156,7 +156,7 @@ def test_options_as_a_form_sends_them():
         {"encoding": "x\0"},
         {"delimiter": '"'},
         {"delimiter": ";;"},
-        {"header_row": 0},
+        {"header_row": -1},
     ],
 )
 def test_impossible_option_is_refused(options):

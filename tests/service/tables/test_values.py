@@ -157,7 +157,7 @@ def test_ambiguous_date_waits_for_the_option(read):
     [
         (["2026-02-30", "2026-03-01", "2026-03-02"], "'2026-02-30' in row 1"),
         (["13/01/2026", "14/01/2026", "01/15/2026"], "'01/15/2026' in row 3"),
-        (["46112"], "date format"),
+        (["2026"], "'2026' in row 1"),
     ],
 )
 def test_what_is_no_date_is_named(read, cells, words):
