@@ -178,5 +178,4 @@ def severity_of(rows: float, total: int) -> Severity:
 def _finding(
     code: str, severity: Severity, message: str, groups: list[GroupResult] | None = None
 ) -> Finding:
-    named = [group.group for group in groups or []]
-    return Finding(code=code, severity=severity, message=message, groups=named)
+    return Finding(code, severity, message, [group.group for group in groups or []])

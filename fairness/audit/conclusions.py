@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TypeVar, get_args
 
-from fairness.audit.analyses import ANALYSES
+from fairness.audit.analyses import ANALYSES, analyses_of
 from fairness.audit.findings import gap_findings
 from fairness.audit.headline import headline
 from fairness.audit.results import AuditResult, Finding, Severity
@@ -25,7 +25,7 @@ TOPICS = {
 def conclude(audit: _Audit) -> _Audit:
     """Add the headlines, and the findings on gaps that the audit does not yet hold."""
     held = [(finding.code, finding.groups) for finding in audit.findings]
-    found = [*gap_findings(audit), *(f for a in ANALYSES.values() for f in a.findings(audit))]
+    found = [*gap_findings(audit), *(f for a in analyses_of(audit) for f in a.findings(audit))]
     added = [finding for finding in found if (finding.code, finding.groups) not in held]
     return replace(
         audit,

@@ -50,8 +50,7 @@ class Pair:
         return f"adjusted p {shown if shown.startswith('<') else '= ' + shown}"
 
     def finding(self, code: str, severity: Severity, message: str) -> Finding:
-        sentence = message[0].upper() + message[1:]
-        return Finding(code=code, severity=severity, message=sentence, groups=[self.group.group])
+        return Finding(code, severity, message[0].upper() + message[1:], [self.group.group])
 
 
 def pairs_of(audit: AuditResult, tables: list[AuditTable]) -> list[Pair]:
@@ -111,13 +110,11 @@ def _too_small(table: AuditTable, pairs: list[Pair]) -> Iterator[Finding]:
 
     if small := [pair.group for pair in pairs if unsettled(pair)]:
         named = say.named(small)
-        yield Finding(
-            code="too_small_to_tell",
-            severity="medium",
-            message=f"By {say.columns(table.sensitive)}, there are too few rows to tell whether "
-            f"a gap to the reference is real for: {named}. Audit a longer period to settle it.",
-            groups=[group.group for group in small],
+        message = (
+            f"By {say.columns(table.sensitive)}, there are too few rows to tell whether "
+            f"a gap to the reference is real for: {named}. Audit a longer period to settle it."
         )
+        yield Finding("too_small_to_tell", "medium", message, [group.group for group in small])
 
 
 def gap(cvs: float) -> str:

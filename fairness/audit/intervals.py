@@ -1,7 +1,8 @@
 """Confidence intervals on counts.
 
 Each function takes numbers, or arrays of one shape, and returns the lower and the upper ends.
-Rows must be positive. statsmodels is imported late, because it takes over a second to load.
+`x` of a group's `n` rows are favorable, and `x0` of the reference's `n0`. Rows must be positive.
+statsmodels is imported late, because it takes over a second to load.
 """
 
 import numpy as np
@@ -19,46 +20,36 @@ def critical_z(confidence: float) -> float:
     return float(-ndtri((1 - confidence) / 2))
 
 
-def rate_interval(
-    favorable: ArrayLike, rows: ArrayLike, confidence: float = 0.95
-) -> tuple[Floats, Floats]:
+def rate_interval(x: ArrayLike, n: ArrayLike, confidence: float = 0.95) -> tuple[Floats, Floats]:
     """Wilson's score interval for a rate."""
     from statsmodels.stats.proportion import proportion_confint
 
-    x, n = _floats(favorable, rows)
+    x, n = _floats(x, n)
     low, high = proportion_confint(x, n, alpha=1 - confidence, method="wilson")
     # Rounding must not leave a rate of 0 or 1 outside its own interval.
     return np.clip(low, 0, x / n), np.clip(high, x / n, 1)
 
 
 def cvs_interval(
-    favorable: ArrayLike,
-    rows: ArrayLike,
-    reference_favorable: ArrayLike,
-    reference_rows: ArrayLike,
-    confidence: float = 0.95,
+    x: ArrayLike, n: ArrayLike, x0: ArrayLike, n0: ArrayLike, confidence: float = 0.95
 ) -> tuple[Floats, Floats]:
     """Newcombe's hybrid score interval for the reference's rate minus the group's."""
     from statsmodels.stats.proportion import confint_proportions_2indep
 
-    counts = _floats(reference_favorable, reference_rows, favorable, rows)
+    counts = _floats(x0, n0, x, n)
     low, high = confint_proportions_2indep(*counts, method="newcomb", alpha=1 - confidence)
     return np.maximum(low, -1), np.minimum(high, 1)
 
 
 def ratio_interval(
-    favorable: ArrayLike,
-    rows: ArrayLike,
-    reference_favorable: ArrayLike,
-    reference_rows: ArrayLike,
-    confidence: float = 0.95,
+    x: ArrayLike, n: ArrayLike, x0: ArrayLike, n0: ArrayLike, confidence: float = 0.95
 ) -> tuple[Floats, Floats]:
     """Koopman's score interval for the group's rate over the reference's; NaN if that is 0.
 
     The ends are found by bisection. The closed form in statsmodels takes one table at a time,
     and divides by zero at rates of 0 and 1, which audits often meet.
     """
-    x, n, x0, n0 = _floats(favorable, rows, reference_favorable, reference_rows)
+    x, n, x0, n0 = _floats(x, n, x0, n0)
     z = critical_z(confidence)
     target = np.stack([np.full_like(x, z), np.full_like(x, -z)])
     log_ratio, step = np.zeros_like(target), _LOG_RATIO_RANGE

@@ -8,7 +8,7 @@ from fairness.audit import wording as say
 from fairness.audit.cells import Cells
 from fairness.audit.disparity import Study
 from fairness.audit.headline import headline
-from fairness.audit.results import AuditResult, Finding
+from fairness.audit.results import AuditResult, Finding, Severity
 from fairness.audit.tally import Frame
 from fairness.core.errors import InputError
 
@@ -26,12 +26,11 @@ def left_out_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> 
     for table, whole in zip(audit.tables, refused.tables, strict=True):
         shown, worst = headline(audit, [table]), headline(refused, [whole])
         if worst and worst.below_min_ratio and not (shown and shown.below_min_ratio):
-            yield Finding(
-                code="left_out_hides_gap",
-                severity="high" if audit.rows.excluded.missing_decision else "medium",
-                message=f"By {say.columns(table.sensitive)}, the lowest ratio would be "
+            message = (
+                f"By {say.columns(table.sensitive)}, the lowest ratio would be "
                 f"{say.ratio(worst.impact_ratio, audit.min_impact_ratio)}, {say.pair(worst)}, if "
                 f"the {say.rows(left_out)} with an empty or ignored decision counted as "
-                "unfavorable. Check what became of those applicants.",
-                groups=[worst.group, worst.against],
+                "unfavorable. Check what became of those applicants."
             )
+            severity: Severity = "high" if audit.rows.excluded.missing_decision else "medium"
+            yield Finding("left_out_hides_gap", severity, message, [worst.group, worst.against])

@@ -205,7 +205,7 @@ class Cutoff:
     tied_rows: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Finding:
     """One thing that a reader should know, in plain words. `code` is stable, for programs."""
 

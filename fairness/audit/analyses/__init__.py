@@ -2,6 +2,7 @@
 
 from fairness.audit.analyses import estimated, scores, strata, trend, truth
 from fairness.audit.analysis import Analysis
+from fairness.audit.results import AuditResult
 from fairness.audit.settings import CoreSettings
 
 ANALYSES: dict[str, type[Analysis]] = {
@@ -16,3 +17,7 @@ _SETTINGS = [analysis.settings for analysis in reversed(ANALYSES.values())]
 
 class AuditSettings(*_SETTINGS, CoreSettings):  # type: ignore[misc]
     """Every option of an audit."""
+
+
+def analyses_of(audit: AuditResult) -> list[type[Analysis]]:
+    return [analysis for analysis in ANALYSES.values() if analysis.ran(audit)]

@@ -31,6 +31,7 @@ class EstimateSettings(Settings):
 class EstimatedGroups(Analysis):
     label = "Estimated groups"
     settings = EstimateSettings
+    method = "Estimated groups", _METHOD
 
     def __init__(self, given: EstimateSettings, find: FindColumn) -> None:
         self.columns = read_columns(given, find, "group_probabilities")
@@ -56,16 +57,13 @@ class EstimatedGroups(Analysis):
         frame.shared = list(shares)
 
     def caveats(self, audit: AuditResult) -> Iterator[Finding]:
-        yield Finding(
-            code="estimated_groups",
-            severity="medium",
-            message=f"Groups were estimated from {listing(self.columns)}, not observed. Counts are "
+        message = (
+            f"Groups were estimated from {listing(self.columns)}, not observed. Counts are "
             "sums of probabilities, no significance test applies, and the intervals leave out the "
-            "error of the estimate. The true gaps may be larger or smaller.",
-            groups=[],
+            "error of the estimate. The true gaps may be larger or smaller."
         )
+        yield Finding("estimated_groups", "medium", message, [])
 
-    @staticmethod
-    def methods(audit: AuditResult) -> Iterator[tuple[str, str]]:
-        if audit.groups_estimated:
-            yield "Estimated groups", _METHOD
+    @classmethod
+    def ran(cls, audit: AuditResult) -> bool:
+        return audit.groups_estimated

@@ -12,24 +12,9 @@ from fairness.audit import wording as say
 from fairness.audit.analysis import Analysis
 from fairness.audit.caveats import severity_of
 from fairness.audit.disparity import Study
-from fairness.audit.options import (
-    FindColumn,
-    invalid,
-    is_number,
-)
-from fairness.audit.results import (
-    AuditResult,
-    AuditTable,
-    Cutoff,
-    Finding,
-    figure,
-)
-from fairness.audit.sections import (
-    GROUP,
-    Column,
-    Section,
-    plain,
-)
+from fairness.audit.options import FindColumn, invalid, is_number
+from fairness.audit.results import AuditResult, AuditTable, Cutoff, Finding, figure
+from fairness.audit.sections import GROUP, Column, Section, plain
 from fairness.audit.settings import option
 from fairness.audit.tally import Frame
 from fairness.core.errors import InputError, quote
@@ -65,6 +50,7 @@ class ScoreSettings(Settings):
 class Scores(Analysis):
     label = "Scores"
     settings = ScoreSettings
+    method = "Scores", _METHOD
 
     def __init__(self, given: ScoreSettings, find: FindColumn) -> None:
         if given.score is None:
@@ -124,20 +110,17 @@ class Scores(Analysis):
     def caveats(self, audit: AuditResult) -> Iterator[Finding]:
         # One row sits on the median of any odd number of rows.
         if audit.cutoff and (tied := audit.cutoff.tied_rows) > self.at_median:
-            yield Finding(
-                code="ties_at_cutoff",
-                severity=severity_of(tied, audit.rows.analyzed),
-                message=f"The score equals the cutoff, {say.plain_number(self.cutoff)}, in "
+            message = (
+                f"The score equals the cutoff, {say.plain_number(self.cutoff)}, in "
                 f"{tied:,} of {say.rows(audit.rows.analyzed)}. Ties count as unfavorable: a "
-                f"favorable score is strictly {'above' if self.higher else 'below'} it.",
-                groups=[],
+                f"favorable score is strictly {'above' if self.higher else 'below'} it."
             )
+            yield Finding("ties_at_cutoff", severity_of(tied, audit.rows.analyzed), message, [])
 
     @staticmethod
     def sections(audit: AuditResult, table: AuditTable) -> Iterator[Section]:
-        yield Section("Scores", _COLUMNS, [plain(group) for group in table.groups if audit.cutoff])
+        yield Section("Scores", _COLUMNS, [plain(group) for group in table.groups])
 
-    @staticmethod
-    def methods(audit: AuditResult) -> Iterator[tuple[str, str]]:
-        if audit.cutoff:
-            yield "Scores", _METHOD
+    @classmethod
+    def ran(cls, audit: AuditResult) -> bool:
+        return audit.cutoff is not None

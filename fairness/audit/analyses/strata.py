@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
+from fairness.audit import sections as show
 from fairness.audit import wording as say
-from fairness.audit.analysis import Analysis
-from fairness.audit.caveats import rows_left_out
+from fairness.audit.analysis import Analysis, Lacking
 from fairness.audit.disparity import Study
 from fairness.audit.findings import Pair, gap, worst_first
 from fairness.audit.intervals import critical_z
@@ -26,18 +26,7 @@ from fairness.audit.results import (
     figure,
     interval,
 )
-from fairness.audit.sections import (
-    ADJUSTED,
-    COUNTS,
-    GROUP,
-    MOST_CHART_ROWS,
-    Chart,
-    Column,
-    Mark,
-    Panel,
-    Section,
-    name_of,
-)
+from fairness.audit.sections import Chart, Column, Mark, Panel, Section
 from fairness.audit.settings import Columns, option
 from fairness.audit.tally import Frame
 from fairness.core.arrays import Floats
@@ -50,19 +39,19 @@ from fairness.data.groups import form_groups
 _LEAST_COVERAGE = 0.5
 _MOST_CHARTS = 2
 _COLUMNS = [
-    GROUP,
+    show.GROUP,
     Column("Pooled CVS", "pooled", "decimal"),
     Column("CVS within strata", "cvs", "decimal", interval=True),
     Column("Odds ratio", "odds_ratio", "decimal", interval=True),
     Column("p", "p_value", "p"),
-    ADJUSTED,
+    show.ADJUSTED,
     Column("Homogeneity p", "homogeneity_p_value", "p"),
     Column("Homogeneity, adjusted p", "homogeneity_p_value_adjusted", "p"),
 ]
 _STRATUM_COLUMNS = [
-    GROUP,
+    show.GROUP,
     Column("Stratum", "name", "text"),
-    *COUNTS,
+    *show.COUNTS,
     Column("Rate", "rate", "percent"),
     Column("Reference rows", "reference_rows", "count"),
     Column("Reference favorable", "reference_favorable", "count"),
@@ -87,11 +76,12 @@ class StrataSettings(Settings):
 class LikeForLike(Analysis):
     label = "Like-for-like comparison"
     settings = StrataSettings
+    method = "Like for like", _METHOD
     codes = (
         *("stratified_reversal", "hidden_by_pooling", "sparse_strata", "strata_inconclusive"),
         *("explained_by_strata", "strata_differ", "no_shared_stratum"),
     )
-    lacking: ClassVar = {"missing_stratum": "a stratum"}
+    lacking = Lacking("missing_stratum", "a stratum", "like-for-like figures")
 
     def __init__(self, given: StrataSettings, find: FindColumn) -> None:
         self.columns = read_columns(given, find, "strata")
@@ -129,10 +119,6 @@ class LikeForLike(Analysis):
             for group, p in zip(groups, adjusted, strict=True):
                 group["stratified"] = replace(group["stratified"], **{f"{key}_adjusted": p})
 
-    def caveats(self, audit: AuditResult) -> Iterator[Finding]:
-        left, total = audit.rows.missing_stratum, audit.rows.analyzed
-        return rows_left_out("missing_stratum", left, total, "like-for-like figures")
-
     @staticmethod
     def findings(audit: AuditResult) -> Iterator[Finding]:
         for pair in worst_first(audit):
@@ -151,11 +137,6 @@ class LikeForLike(Analysis):
             for stratum in within.strata
         ]
         yield Section("Strata", _STRATUM_COLUMNS, rows)
-
-    @staticmethod
-    def methods(audit: AuditResult) -> Iterator[tuple[str, str]]:
-        if audit.rows.missing_stratum is not None:
-            yield "Like for like", _METHOD
 
 
 def stratify(
@@ -306,7 +287,7 @@ def _sparse_strata(pair: Pair, within: Stratified) -> Iterator[Finding]:
 def _chart(group: GroupResult, reference: GroupResult, within: Stratified) -> Chart:
     """A group's rate beside the reference's, in each stratum and pooled."""
     every = within.strata
-    largest = sorted(range(len(every)), key=lambda i: -every[i].rows)[:MOST_CHART_ROWS]
+    largest = sorted(range(len(every)), key=lambda i: -every[i].rows)[: show.MOST_CHART_ROWS]
     strata = [every[i] for i in sorted(largest)]
     pairs = [*((s.reference_rate, s.rate) for s in strata), (reference.rate, group.rate)]
     marks = [
@@ -321,6 +302,6 @@ def _chart(group: GroupResult, reference: GroupResult, within: Stratified) -> Ch
     )
     if len(strata) < len(every):
         caption += f" The group's {len(strata)} largest strata are shown."
-    legend = {"dot": name_of(group.group), "diamond": name_of(reference.group)}
-    rows = [*(name_of(stratum.stratum) for stratum in strata), "All, pooled"]
+    legend = {"dot": show.name_of(group.group), "diamond": show.name_of(reference.group)}
+    rows = [*(show.name_of(stratum.stratum) for stratum in strata), "All, pooled"]
     return Chart(caption, [Panel("Favorable rate", marks)], legend, rows=rows)

@@ -5,42 +5,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import date
 from itertools import compress
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from fairness.audit import sections as show
 from fairness.audit import wording as say
-from fairness.audit.analysis import Analysis
-from fairness.audit.caveats import rows_left_out
+from fairness.audit.analysis import Analysis, Lacking
 from fairness.audit.disparity import Study
 from fairness.audit.headline import ratios_to_highest
 from fairness.audit.intervals import ratio_interval
-from fairness.audit.options import (
-    FindColumn,
-    invalid,
-)
+from fairness.audit.options import FindColumn, invalid
 from fairness.audit.rates import exact, exact_rate
-from fairness.audit.results import (
-    AuditResult,
-    AuditTable,
-    Finding,
-    GroupRate,
-    PeriodResult,
-)
-from fairness.audit.sections import (
-    GROUP,
-    RATES,
-    STATUS,
-    Chart,
-    Column,
-    Mark,
-    Panel,
-    Row,
-    Section,
-    name_of,
-    with_status,
-)
+from fairness.audit.results import AuditResult, AuditTable, Finding, GroupRate, PeriodResult
+from fairness.audit.sections import Chart, Column, Mark, Panel, Row, Section
 from fairness.audit.settings import option
 from fairness.audit.tally import Frame
 from fairness.core.errors import InputError
@@ -60,7 +39,7 @@ _PERIODS: dict[Period, tuple[str, Callable[[date], str]]] = {
     "quarter": ("1q", lambda start: f"{start.year}-Q{(start.month + 2) // 3}"),
 }
 _MOST_PANELS = 9
-_COLUMNS = [GROUP, Column("Period", "period", "text"), *RATES, STATUS]
+_COLUMNS = [show.GROUP, Column("Period", "period", "text"), *show.RATES, show.STATUS]
 _METHOD = (
     "Each period against the reference of the whole log; findings also hold each group against "
     "the period's own best. Weeks start on Monday."
@@ -79,15 +58,14 @@ class TrendSettings(Settings):
 class Trend(Analysis):
     label = "Over time"
     settings = TrendSettings
+    method = "Trend", _METHOD
     codes = ("period_below_min_ratio",)
-    lacking: ClassVar = {"missing_time": "a time"}
+    lacking = Lacking("missing_time", "a time", "the trend")
 
     def __init__(self, given: TrendSettings, find: FindColumn) -> None:
         if given.time is None:
             raise invalid("time", "A `period` needs `time`, the column that holds each row's date.")
-        period: Period = (
-            "month" if given.period is None else checked("period", Period, given.period)
-        )
+        period = checked("period", Period, "month" if given.period is None else given.period)
         self.length, self.name = _PERIODS[period]
         self.column = find(given.time, "time")
         self.uses = [("time", self.column, "datetime")]
@@ -111,53 +89,38 @@ class Trend(Analysis):
                 for start, rates in zip(starts, table.compare(favorable, rows), strict=True)
             ]
 
-    def caveats(self, audit: AuditResult) -> Iterator[Finding]:
-        rows = audit.rows
-        return rows_left_out("missing_time", rows.missing_time, rows.analyzed, "the trend")
-
     @staticmethod
     def findings(audit: AuditResult) -> Iterator[Finding]:
-        return _period_findings(audit)
+        """Some periods look bad by chance, so intervals are widened for all the pairs tried."""
+        tried = sum(math.comb(len(p.groups), 2) for t in audit.tables for p in t.trend or [])
+        confidence = 1 - say.significance_level(audit.confidence) / max(tried, 1)
+        for table in audit.tables:
+            for dips in _dips(audit, table):
+                counts = [(g.favorable, g.rows, best.favorable, best.rows) for _, g, best in dips]
+                x, n, x0, n0 = np.transpose(counts)
+                _, highs = ratio_interval(x, n, x0, n0, confidence)
+                low = [
+                    f"{name} ({say.share(rate)}, against {say.share(best)} for "
+                    f"{say.short(say.label(best.group))})"
+                    for name, rate, best in compress(dips, highs < 1)
+                ]
+                group = dips[0][1].group
+                message = (
+                    f"For applicants {say.whose(group)}, the ratio was below the limit of "
+                    f"{audit.min_impact_ratio:g}, with a gap wider than chance explains, in "
+                    f"{len(low):,} of {len(table.trend or []):,} periods: {say.several(low)}."
+                )
+                if low:
+                    yield Finding("period_below_min_ratio", "medium", message, [group])
 
     @staticmethod
     def sections(audit: AuditResult, table: AuditTable) -> Iterator[Section]:
         rows: dict[tuple[str, ...], list[Row]] = {_key(group): [] for group in table.groups}
         for period in table.trend or []:
             for rate in period.groups:
-                rows[_key(rate)].append(with_status(rate, table) | {"period": period.period})
+                rows[_key(rate)].append(show.with_status(rate, table) | {"period": period.period})
         listed = [row for each in rows.values() for row in each]
         yield Section("Trend", _COLUMNS, listed, [*_chart(audit, table, rows)])
-
-    @staticmethod
-    def methods(audit: AuditResult) -> Iterator[tuple[str, str]]:
-        if audit.rows.missing_time is not None:
-            yield "Trend", _METHOD
-
-
-def _period_findings(audit: AuditResult) -> Iterator[Finding]:
-    """Among many periods some look bad by chance, so intervals are widened for all pairs tried."""
-    tried = sum(math.comb(len(p.groups), 2) for table in audit.tables for p in table.trend or [])
-    confidence = 1 - say.significance_level(audit.confidence) / max(tried, 1)
-    for table in audit.tables:
-        for dips in _dips(audit, table):
-            counts = np.transpose([(g.favorable, g.rows, b.favorable, b.rows) for _, g, b in dips])
-            x, n, x0, n0 = counts
-            _, highs = ratio_interval(x, n, x0, n0, confidence)
-            low = [
-                f"{name} ({say.share(rate)}, against {say.share(best)} for "
-                f"{say.short(say.label(best.group))})"
-                for name, rate, best in compress(dips, highs < 1)
-            ]
-            if low:
-                group = dips[0][1].group
-                yield Finding(
-                    code="period_below_min_ratio",
-                    severity="medium",
-                    message=f"For applicants {say.whose(group)}, the ratio was below the limit of "
-                    f"{audit.min_impact_ratio:g}, with a gap wider than chance explains, in "
-                    f"{len(low):,} of {len(table.trend or []):,} periods: {say.several(low)}.",
-                    groups=[group],
-                )
 
 
 def _dips(audit: AuditResult, table: AuditTable) -> list[list[_Dip]]:
@@ -203,7 +166,7 @@ def _chart(
 
     panels = [
         Panel(
-            name_of(group.group),
+            show.name_of(group.group),
             [mark(row) for row in rows[_key(group)] if row["impact_ratio_interval"]],
             audit.min_impact_ratio,
         )

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairness.audit import wording as say
-from fairness.audit.analysis import Analysis
-from fairness.audit.caveats import rows_left_out
+from fairness.audit.analysis import Analysis, Lacking
 from fairness.audit.disparity import Figures, Grouping, Study
-from fairness.audit.findings import Pair, worst_first
+from fairness.audit.findings import worst_first
 from fairness.audit.intervals import rate_interval
 from fairness.audit.options import FindColumn, read_outcome
 from fairness.audit.results import (
@@ -19,9 +17,10 @@ from fairness.audit.results import (
     AuditTable,
     Confusion,
     Finding,
+    GroupResult,
     interval,
 )
-from fairness.audit.sections import GROUP, Column, Section, plain
+from fairness.audit.sections import GROUP, Column, Row, Section, plain
 from fairness.audit.settings import Labels, option
 from fairness.audit.tally import Frame
 from fairness.core.errors import InputError
@@ -49,9 +48,7 @@ _METHOD = (
 
 class TruthSettings(Settings):
     truth: str | None = option(
-        "True outcome column",
-        "What really happened, such as a repayment.",
-        column=True,
+        "True outcome column", "What really happened, such as a repayment.", column=True
     )
     truth_favorable: Labels | None = option("Favorable outcomes", "Such as repaid.")
     truth_unfavorable: Labels | None = option(
@@ -63,8 +60,9 @@ class TruthSettings(Settings):
 class ErrorRates(Analysis):
     label = "Error rates"
     settings = TruthSettings
+    method = "Error rates", _METHOD
     codes = ("error_rate_gap", "selective_truth")
-    lacking: ClassVar = {"missing_truth": "a true outcome"}
+    lacking = Lacking("missing_truth", "a true outcome", "error rates", "is missing or ignored")
 
     def __init__(self, given: TruthSettings, find: FindColumn) -> None:
         truth = read_outcome(given, find, "truth", "truth_")
@@ -90,32 +88,37 @@ class ErrorRates(Analysis):
     def caveats(self, audit: AuditResult) -> Iterator[Finding]:
         for table in audit.tables:
             yield from _selective_truth(table)
-        rows, fault = audit.rows, "is missing or ignored"
-        yield from rows_left_out(
-            "missing_truth", rows.missing_truth, rows.analyzed, "error rates", fault
-        )
+        yield from super().caveats(audit)
 
     @staticmethod
     def findings(audit: AuditResult) -> Iterator[Finding]:
         for pair in worst_first(audit):
-            yield from _error_rates(pair)
+            own, other = _row(pair.group), _row(pair.reference)
+            for truth, name, of in (
+                ("favorable", "true_positive", "positives"),
+                ("unfavorable", "false_positive", "negatives"),
+            ):
+                if pair.significant(p := own[f"{name}_p_value_adjusted"]):
+                    x, n, x0, n0 = own[f"{name}s"], own[of], other[f"{name}s"], other[of]
+                    message = (
+                        f"where the true outcome was {truth}, {say.percent(x / n)} of "
+                        f"{pair.applicants} received a favorable decision, against "
+                        f"{say.percent(x0 / n0)} of {pair.others} ({x:,} of {n:,}, against "
+                        f"{x0:,} of {n0:,}; {pair.p(p)})."
+                    )
+                    yield pair.finding("error_rate_gap", "medium", message)
 
     @staticmethod
     def sections(audit: AuditResult, table: AuditTable) -> Iterator[Section]:
-        rows = [
-            plain(group)
-            | vars(found)
-            | {"positives": found.true_positives + found.false_negatives}
-            | {"negatives": found.false_positives + found.true_negatives}
-            for group in table.groups
-            if (found := group.confusion)
-        ]
-        yield Section("Error rates", _COLUMNS, rows)
+        yield Section("Error rates", _COLUMNS, [_row(group) for group in table.groups])
 
-    @staticmethod
-    def methods(audit: AuditResult) -> Iterator[tuple[str, str]]:
-        if audit.rows.missing_truth is not None:
-            yield "Error rates", _METHOD
+
+def _row(group: GroupResult) -> Row:
+    found = group.confusion
+    assert found is not None
+    positives = found.true_positives + found.false_negatives
+    negatives = found.false_positives + found.true_negatives
+    return plain(group) | vars(found) | {"positives": positives, "negatives": negatives}
 
 
 def _add_rates(
@@ -145,33 +148,6 @@ def _add_rates(
             yield figures[g], name, exact_p_value(x[g], n[g], x[r], n[r])
 
 
-def _error_rates(pair: Pair) -> Iterator[Finding]:
-    group, own, other = pair.group, pair.group.confusion, pair.reference.confusion
-    if not own or not other:
-        return
-    for truth, p, counts in (
-        (
-            "favorable",
-            group.true_positive_p_value_adjusted,
-            [(c.true_positives, c.true_positives + c.false_negatives) for c in (own, other)],
-        ),
-        (
-            "unfavorable",
-            group.false_positive_p_value_adjusted,
-            [(c.false_positives, c.false_positives + c.true_negatives) for c in (own, other)],
-        ),
-    ):
-        if pair.significant(p):
-            (x, n), (x0, n0) = counts
-            yield pair.finding(
-                "error_rate_gap",
-                "medium",
-                f"where the true outcome was {truth}, {say.percent(x / n)} of {pair.applicants} "
-                f"received a favorable decision, against {say.percent(x0 / n0)} of {pair.others} "
-                f"({x:,} of {n:,}, against {x0:,} of {n0:,}; {pair.p(p)}).",
-            )
-
-
 def _selective_truth(table: AuditTable) -> Iterator[Finding]:
     """A lender learns who repays only among those whom it approved."""
     groups, phrases = [], []
@@ -190,11 +166,9 @@ def _selective_truth(table: AuditTable) -> Iterator[Finding]:
                 f"{say.count(unfavorable)} unfavorable)"
             )
     if groups:
-        yield Finding(
-            code="selective_truth",
-            severity="medium",
-            message=f"By {say.columns(table.sensitive)}, the true outcome is known far more often "
+        message = (
+            f"By {say.columns(table.sensitive)}, the true outcome is known far more often "
             f"after one decision than after the other: {say.several(phrases)}. That skews these "
-            "groups' error rates, which cannot be measured at all where one count is 0.",
-            groups=groups,
+            "groups' error rates, which cannot be measured at all where one count is 0."
         )
+        yield Finding("selective_truth", "medium", message, groups)

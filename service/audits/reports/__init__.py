@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from service.audits.reports.page import render_page
 from service.audits.schemas import Audit
 
 ReportFormat = Literal["html", "xlsx"]
@@ -13,11 +14,8 @@ MEDIA_TYPES: dict[ReportFormat, str] = {
 
 
 def render_report(audit: Audit, kind: ReportFormat) -> bytes:
-    """Each format's libraries are loaded only when it is asked for."""
     if kind == "xlsx":
         from service.audits.reports.workbook import render_workbook
 
         return render_workbook(audit)
-    from service.audits.reports.page import render_page
-
     return render_page(audit).encode()

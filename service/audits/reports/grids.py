@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairness.audit import wording as say
-from fairness.audit.analyses import ANALYSES
+from fairness.audit.analyses import analyses_of
 from fairness.audit.results import AuditResult, AuditTable
 from fairness.audit.sections import Column, Kind, Row, Section, groups_section, name_of
 
@@ -78,7 +78,7 @@ def overview(audit: AuditResult) -> Grid:
 
 def grids(audit: AuditResult, table: AuditTable) -> dict[str, Grid]:
     """A table's grids by title, without those that the audit's options did not call for."""
-    more = (part for analysis in ANALYSES.values() for part in analysis.sections(audit, table))
+    more = (part for analysis in analyses_of(audit) for part in analysis.sections(audit, table))
     return {s.title: _grid(audit, s) for s in (groups_section(audit, table), *more) if s.rows}
 
 

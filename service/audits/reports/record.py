@@ -3,7 +3,7 @@
 import json
 
 from fairness.audit import wording as say
-from fairness.audit.analyses import ANALYSES
+from fairness.audit.analyses import analyses_of
 from fairness.audit.conclusions import TOPICS
 from fairness.audit.results import Finding, Severity
 from fairness.core.errors import listing, quote
@@ -79,19 +79,15 @@ def scope(audit: Audit) -> list[tuple[str, str]]:
 
 def row_counts(audit: Audit) -> list[tuple[str, float]]:
     rows = audit.rows
-    counts: list[tuple[str, float | None]] = [
+    lacking = [analysis.lacking for analysis in analyses_of(audit) if analysis.lacking]
+    return [
         ("Rows in the log", rows.total),
         ("Left out: no decision", rows.excluded.missing_decision),
         ("Left out: decision listed to ignore", rows.excluded.ignored),
         ("Analyzed", rows.analyzed),
         *((f"Analyzed, {say.columns(t.sensitive)} not stated", t.unknown) for t in audit.tables),
-        *(
-            (f"Analyzed, without {lacked}", getattr(rows, name))
-            for analysis in ANALYSES.values()
-            for name, lacked in analysis.lacking.items()
-        ),
+        *((f"Analyzed, without {each.lacked}", getattr(rows, each.name)) for each in lacking),
     ]
-    return [(name, count) for name, count in counts if count is not None]
 
 
 def provenance(audit: Audit) -> list[tuple[str, str]]:
@@ -124,4 +120,4 @@ def methods(audit: Audit) -> list[tuple[str, str]]:
             f"A group under {audit.min_share * 100:g}% of the analyzed rows keeps its count and "
             "rate and enters NMI, but is not compared and cannot be the reference."
         )
-    return [*entries.items(), *(each for a in ANALYSES.values() for each in a.methods(audit))]
+    return [*entries.items(), *(analysis.method for analysis in analyses_of(audit))]

@@ -44,6 +44,10 @@ class Fees(Analysis):
     def measure(self, study):
         self.lines = study.tables[0].lines("fee").rows()
 
+    @classmethod
+    def ran(cls, audit):
+        return True
+
     def caveats(self, audit):
         yield Finding(code="fees", severity="note", message=self.lines, groups=[])
 
