@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-from fairness.core.settings import Settings
-from fairness.core.settings import option as option
+from fairness.core.settings import Settings, option
 
 Label = StrictStr | StrictBool | StrictInt | Annotated[float, Field(allow_inf_nan=False)]
 Labels = Label | list[Label]

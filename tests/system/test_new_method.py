@@ -58,6 +58,7 @@ def use_everywhere(folder):
         typed = {"target": "approved", "favorable.approved.yes": "favorable", "sensitive": "sex"}
         form = Client(service.url).open(f"/fits/new/{dataset_id}")
         form = form.send(typed | {"method": "quota", "name": "form", "refresh": 1})
+        assert all(words in form.text for words in ("A quota", "Size of the quota", "The best of"))
         assert form.send({"quota": 2}).faulty == ["quota"]
         form.send({"quota": "30%"})
         assert_approves("form", 0.3)

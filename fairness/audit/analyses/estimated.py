@@ -7,10 +7,10 @@ import polars as pl
 from fairness.audit.analysis import Analysis
 from fairness.audit.options import FindColumn, read_columns
 from fairness.audit.results import AuditResult, Finding
-from fairness.audit.settings import Columns, option
+from fairness.audit.settings import Columns
 from fairness.audit.tally import Frame
 from fairness.core.errors import listing
-from fairness.core.settings import Settings
+from fairness.core.settings import Settings, option
 
 # Probabilities written to two decimals may add up to a little over 1.
 _ROUNDING = 0.03

@@ -15,10 +15,9 @@ from fairness.audit.disparity import Study
 from fairness.audit.options import FindColumn, invalid, is_number
 from fairness.audit.results import AuditResult, AuditTable, Cutoff, Finding, figure
 from fairness.audit.sections import GROUP, Column, Section, plain
-from fairness.audit.settings import option
 from fairness.audit.tally import Frame
 from fairness.core.errors import InputError, quote
-from fairness.core.settings import Settings
+from fairness.core.settings import Settings, option
 from fairness.core.values import identity, number
 from fairness.data.categories import MISSING
 

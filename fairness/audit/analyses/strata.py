@@ -27,11 +27,11 @@ from fairness.audit.results import (
     interval,
 )
 from fairness.audit.sections import Chart, Column, Mark, Panel, Section
-from fairness.audit.settings import Columns, option
+from fairness.audit.settings import Columns
 from fairness.audit.tally import Frame
 from fairness.core.arrays import Floats
 from fairness.core.errors import InputError, listing
-from fairness.core.settings import Settings
+from fairness.core.settings import Settings, option
 from fairness.data.categories import MISSING
 from fairness.data.groups import form_groups
 

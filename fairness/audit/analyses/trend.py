@@ -20,10 +20,9 @@ from fairness.audit.options import FindColumn, invalid
 from fairness.audit.rates import exact, exact_rate
 from fairness.audit.results import AuditResult, AuditTable, Finding, GroupRate, PeriodResult
 from fairness.audit.sections import Chart, Column, Mark, Panel, Row, Section
-from fairness.audit.settings import option
 from fairness.audit.tally import Frame
 from fairness.core.errors import InputError
-from fairness.core.settings import Settings, checked
+from fairness.core.settings import Settings, checked, option
 from fairness.data.categories import MISSING
 from fairness.data.groups import looks_unstated
 

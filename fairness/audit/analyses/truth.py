@@ -21,10 +21,10 @@ from fairness.audit.results import (
     interval,
 )
 from fairness.audit.sections import GROUP, Column, Row, Section, plain
-from fairness.audit.settings import Labels, option
+from fairness.audit.settings import Labels
 from fairness.audit.tally import Frame
 from fairness.core.errors import InputError
-from fairness.core.settings import Settings
+from fairness.core.settings import Settings, option
 from fairness.core.significance import exact_p_value
 from fairness.data.outcomes import FAVORABLE, UNFAVORABLE
 

@@ -12,8 +12,7 @@ from fairness.audit import run
 from fairness.audit.analyses import ANALYSES, AuditSettings
 from fairness.audit.analysis import Analysis
 from fairness.audit.results import Finding
-from fairness.audit.settings import option
-from fairness.core.settings import Settings
+from fairness.core.settings import Settings, option
 from fairness.core.significance import holm
 
 LOG = {
