@@ -30,6 +30,10 @@ class Columns:
         """The columns with few enough values to show them all."""
         return [_choice(column) for column in self.all if column.distinct and _is_listed(column)]
 
+    def with_chosen(self, field: str, choices: list[Choice]) -> list[Choice]:
+        """Earlier settings may name a column that would not be offered. It must not vanish."""
+        return list(dict.fromkeys([*choices, *map(_choice, self.chosen(field))]))
+
     def values(self, column: Column) -> list[Choice]:
         return [Choice(each.value, each.value, counted(each.rows, "row")) for each in column.values]
 

@@ -36,6 +36,7 @@ class Form:
     def __init__(self, fields: Iterable[tuple[str, str]]) -> None:
         self.fields: Fields = []
         self._values: dict[str, list[str]] = {}
+        self._keys: dict[str, list[str]] = {}
         self.extend(fields)
         self.error: InputError | None = None
         self.notices: list[str] = []
@@ -45,6 +46,9 @@ class Form:
     def extend(self, fields: Iterable[tuple[str, str]]) -> None:
         for name, value in fields:
             if value.strip():
+                if name not in self._values:
+                    above, _, key = name.rpartition(".")
+                    self._keys.setdefault(above, []).append(key)
                 self.fields.append((name, value))
                 self._values.setdefault(name, []).append(value)
 
@@ -88,8 +92,7 @@ class Form:
 
     def keys_under(self, control: str) -> list[str]:
         """The columns or values that have an answer directly below `control`."""
-        split = (name.rpartition(".") for name in self._values)
-        return [parse.unquote(key) for above, _, key in split if above == control]
+        return [parse.unquote(key) for key in self._keys.get(control, ())]
 
     def texts(self, name: str) -> list[str]:
         return self._values.get(name, [])

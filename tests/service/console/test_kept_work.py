@@ -17,7 +17,7 @@ from service.console.controls import controls, fill, request_from
 from service.console.formats import in_form_words
 from service.console.forms import Form
 from service.web.roles import Role
-from tests.support.console import Client
+from tests.support.console import Client, Page
 from tests.support.in_process import Service
 from tests.support.server import ok
 
@@ -86,7 +86,12 @@ def test_a_column_that_the_new_file_lacks_is_named(client, api, loans):
         | {"bins": {"age": [40, 62.5]}, "unknown": {"age": ["20", "21"]}, "confidence": 0.9}
         | {"reference": {"race": "b"}, "strata": ["sex"], "time": "day", "period": "week"},
         {"score": "score", "cutoff": "median", "higher_is_favorable": False, "sensitive": ["sex"]}
-        | {"truth": "result", "truth_favorable": ["no"], "truth_unfavorable": ["yes"]},
+        | {
+            "strata": ["day"],
+            "truth": "result",
+            "truth_favorable": ["no"],
+            "truth_unfavorable": ["yes"],
+        },
     ],
 )
 def test_an_audit_again_asks_the_same_even_when_its_file_is_gone(client, api, options):
@@ -159,7 +164,9 @@ def test_an_older_tab_can_sign_out(guarded):
     client = Client(service.url, key)
     older = client.open("/jobs")
     client.submit("/sign-in", key=create_key(service.store, "second", Role.AUDITOR)[1])
+    client.submit("/decisions", applicant_id="A-1234")
     older.send()
+    assert not any("kept" in name for name in client.cookies)
     assert client.open("/jobs").answer.url.path == "/sign-in"
 
 
@@ -184,6 +191,17 @@ def test_kept_states_never_outgrow_a_request(client):
     for n in range(60):
         client.post("/decisions", data={"token": token, "applicant_id": str(7**n)})
     assert 4_000 < sum(len(name + text) for name, text in client.cookies.items()) < 6_200
+
+
+@pytest.mark.parametrize(("columns", "status"), [(250, 303), (800, 422)])
+def test_a_form_too_long_for_an_address_loses_nothing(client, api, columns, status):
+    names = [f"c{pow(7, n, 10**9 + 7)}" for n in range(columns)]
+    dataset = api.upload(pl.DataFrame({name: [1, 2] for name in names}))["id"]
+    typed = {f"features.{name}": ["nothing"] for name in names}
+    answer = client.post(f"/fits/new/{dataset}", data=typed | {"token": client.token()})
+    assert (answer.status_code, len(answer.headers.get("location", "")) < 100) == (status, True)
+    page = client.open(answer.headers["location"]) if answer.is_redirect else Page(client, answer)
+    assert ({name: page.fields[name] for name in typed}, page.faulty) == (typed, ["target"])
 
 
 BANDED = {"sensitive": ["age", "years"], "bins.age": "40", "bins.years": "3"}

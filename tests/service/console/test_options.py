@@ -10,6 +10,7 @@ from fairness.learners import LEARNERS
 from fairness.methods import METHODS
 from service.audits.schemas import AuditOptions
 from service.console import plots
+from service.console.audit_form import other_analyses
 from service.console.fit_form import FitForm
 from service.console.forms import Form
 from service.kit.settings import Settings
@@ -68,7 +69,9 @@ def test_every_audit_option(server, api):
         assert_controls(client, address, fields)
         audit = ok(api.get("/v1" + client.submit(address, fields).headers["location"]))
         assert audit["request"] == expected | {"dataset_id": dataset["id"]}
-    assert {name for _, expected in cases for name in expected} == set(AuditOptions.model_fields)
+    built = {control.key for own in other_analyses().values() for control in own}
+    covered = {name for _, expected in cases for name in expected}
+    assert covered | built == set(AuditOptions.model_fields)
 
 
 TASK = {
