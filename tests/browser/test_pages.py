@@ -103,7 +103,7 @@ def test_an_empty_page_says_what_to_do_and_policy_narrows_the_methods(visit, tmp
         person.mark("yes")
         person.tick("sensitive", "sex")
         offered = person.page.locator("[name=method]").evaluate_all("all => all.map(m => m.value)")
-        assert offered == ["group_blind", "baseline"]
+        assert offered == ["group_blind", "gap_penalty", "baseline"]
         person.tick("method", "group_blind")
         person.press("Fit model")
 
