@@ -30,8 +30,9 @@ test:
 # The quick tests, or those in ONLY, on the oldest dependencies that pyproject.toml allows.
 lowest:
 	uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
-	uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable .
-	uv pip install --quiet --python $(LOWEST) hypothesis openpyxl pandas psutil pytest pytest-xdist
+	uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[imports]"
+	uv pip install --quiet --python $(LOWEST) hypothesis openpyxl pandas psutil pytest pytest-xdist \
+		skl2onnx
 	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) $(or $(ONLY),tests/fairness tests/service)
 
 lint: .venv/.dev

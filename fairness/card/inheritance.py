@@ -24,7 +24,8 @@ def inherited(earlier: Card, own: Sequence[Notice], *, rate_now_set: bool) -> It
         replaced |= {"trivial_rule"}
     yield from (notice for notice in earlier.warnings if notice.code not in replaced)
     rows, known = earlier.training.rows, earlier.training.rows_with_outcome
-    if earlier.previous is None and known is not None and known < rows:
+    is_fit = earlier.previous is None and earlier.measured is None
+    if is_fit and known is not None and known < rows:
         yield Notice(
             "scorer_outcomes_missing",
             f"The scorer learned from the {known:,} of {rows:,} training rows that had an outcome. "

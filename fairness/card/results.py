@@ -67,10 +67,19 @@ class Card:
     rows: RowCounts
     groups: list[GroupCard]
     training: Figures
-    held_out: HeldOutFigures
+    held_out: HeldOutFigures | None  # None for an import, which has `measured`
     baseline: HeldOutFigures | None  # None after a recalibration, which fits no learner
     proxies: list[Proxy]
     warnings: list[Notice]
     previous: Figures | None = None  # after a recalibration, the old biases on the new rows
     # After a recalibration, its rows that trained the scorer. None if that could not be checked.
     trained_rows: int | None = None
+    # An import's figures, on rows that may have trained it.
+    measured: HeldOutFigures | None = None
+
+    @property
+    def figures(self) -> HeldOutFigures:
+        """The headline figures, held out or not."""
+        figures = self.held_out or self.measured
+        assert figures is not None
+        return figures

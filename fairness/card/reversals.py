@@ -72,7 +72,7 @@ def directions_against_outcomes(sample: Sample) -> Iterator[Notice]:
     for feature, column in zip(known.matrix.features, known.matrix.columns, strict=True):
         if feature.direction:
             present = _has_value(feature, column)
-            trend = _rank_trend(column[present], known.labels[present])
+            trend = rank_trend(column[present], known.labels[present])
             if feature.direction * trend < -STANDARD_ERRORS:
                 names.append(feature.name)
     if names:
@@ -84,7 +84,7 @@ def directions_against_outcomes(sample: Sample) -> Iterator[Notice]:
         )
 
 
-def _rank_trend(values: Column, labels: Bools) -> float:
+def rank_trend(values: Column, labels: Bools) -> float:
     """The z of the rank-sum test: positive if favorable rows have the higher values."""
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     if len(counts) < 2 or labels.all() or not labels.any():

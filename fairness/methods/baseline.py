@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from fairness.data.sample import Sample
 from fairness.learners.base import Learner
 from fairness.learners.training import Trainer
 from fairness.methods.base import Aimed
-from fairness.rules import choose_cuts
+from fairness.rules import Goal, choose_cuts
+from fairness.rules.curve import cut_at_rate
 from fairness.rules.rule import Cuts, Rule
 
 
@@ -27,6 +29,14 @@ class Baseline(Aimed):
             fitted.scores, labels, one_group, 1, self.goal, labelled=trainer.sample.labelled
         )
         return Rule(fitted.scorer, cuts, fitted.scores)
+
+    @classmethod
+    def recalibrate(cls, rule: Rule, sample: Sample, goal: Goal) -> Rule:
+        """Only an imported model's one cut is moved: a fitted baseline can be fitted again."""
+        scores, rate = rule.scores(sample.matrix, sample.groups), goal.fixed_rate(sample.labels)
+        return Rule(
+            rule.scorer, Cuts.at(np.array(cut_at_rate(scores, rate or 0, ties="together")[:1]))
+        )
 
     @property
     def promises_parity(self) -> bool:

@@ -109,7 +109,12 @@ class Model:
 
     @property
     def uses_sensitive_at_decision(self) -> bool:
-        return self.rule.reads_group
+        return self.rule.reads_group or bool(self.sensitive_inputs)
+
+    @cached_property
+    def sensitive_inputs(self) -> list[str]:
+        """Only an imported model can have any."""
+        return [name for name in self.sensitive if name in self.inputs]
 
     @property
     def id_column(self) -> str | None:
@@ -182,7 +187,9 @@ class Model:
                 probes=Matrix(features, plain["probes"]),
                 empty_shares=plain.get("empty_shares"),
             )
-            same = np.allclose(model._probe_scores(), plain["probe_scores"], rtol=1e-9, atol=1e-9)
+            same = np.allclose(
+                model._probe_scores(), plain["probe_scores"], 1e-9, 1e-9, equal_nan=True
+            )
         except (LookupError, TypeError) as error:
             raise ValueError(f"The model is malformed: {error!r}") from error
         if not same:

@@ -30,7 +30,7 @@ Merged = dict[str, dict[str, tuple[str, ...]]]
 class Task:
     """Column names are spelled as in the frame."""
 
-    target: str
+    target: str  # empty for an import that is measured without outcomes
     labels: Labels
     sensitive: tuple[str, ...]
     features: tuple[str, ...]
@@ -53,7 +53,7 @@ class Prepared:
 
 
 @dataclass(frozen=True)
-class _Outline:
+class Outline:
     """All that can be known without reading the features."""
 
     rows: Ints
@@ -70,7 +70,7 @@ class _Outline:
 def check_fit(frame: pl.DataFrame, task: Task, options: Options) -> None:
     """Refuse what can be refused early. Of a feature that has no order, only the dtype is read."""
     _check_columns(frame, task, options)
-    outline = _outline(frame, task, options, has_score=np.ones(frame.height, dtype=bool))
+    outline = outline_of(frame, task, options)
     if options.lottery_column is not None:
         lottery_ids(frame, options.lottery_column, outline.rows)
     for name in options.ordered_columns:
@@ -83,7 +83,7 @@ def prepare(
     """Check a table as `check_fit` does, and encode its usable rows."""
     _check_columns(frame, task, options)
     has_score = scored_rows(frame, options) if has_score is None else has_score
-    outline = _outline(frame, task, options, has_score=has_score)
+    outline = outline_of(frame, task, options, has_score=has_score)
     features, columns, spellings = zip(
         *(_encode(frame, name, outline, task, options) for name in task.features),
         strict=True,
@@ -114,7 +114,7 @@ def prepare(
 
 
 def _encode(
-    frame: pl.DataFrame, name: str, outline: _Outline, task: Task, options: Options
+    frame: pl.DataFrame, name: str, outline: Outline, task: Task, options: Options
 ) -> tuple[Feature, Column, dict[str, tuple[str, ...]]]:
     """A model knows only the values that occur with an outcome, and so warns of any other."""
     rows, max_categories = outline.rows, task.max_categories
@@ -184,8 +184,12 @@ def _check_columns(frame: pl.DataFrame, task: Task, options: Options) -> None:
     check_directed_columns(options.directions or {}, is_number)
 
 
-def _outline(frame: pl.DataFrame, task: Task, options: Options, *, has_score: Bools) -> _Outline:
-    target = categorize(cells(frame, task.target))
+def outline_of(
+    frame: pl.DataFrame, task: Task, options: Options, *, has_score: Bools | None = None
+) -> Outline:
+    has_score = np.ones(frame.height, dtype=bool) if has_score is None else has_score
+    nothing = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
+    target = categorize(cells(frame, task.target) if task.target else nothing)
     outcomes = read_outcomes(task.target, target, task.labels)
     sensitive = {name: categorize(cells(frame, name)) for name in task.sensitive}
     rows, left_out = leave_out(
@@ -197,27 +201,30 @@ def _outline(frame: pl.DataFrame, task: Task, options: Options, *, has_score: Bo
     )
     labels, labelled = outcomes[rows] == FAVORABLE, outcomes[rows] != EMPTY
     empty = int(np.count_nonzero(~labelled))
-    _check_rows(len(rows) - empty, ({"missing_target": empty} if empty else {}) | left_out)
-    _check_labels(labels[labelled], task, target, empty=empty)
+    if task.target:
+        _check_rows(len(rows) - empty, ({"missing_target": empty} if empty else {}) | left_out)
+        _check_labels(labels[labelled], task, target, empty=empty)
+    elif len(rows) < MIN_ROWS:
+        detail = f"At least {MIN_ROWS} rows must have a group, and {len(rows)} do. Upload more."
+        raise InputError("too_few_rows", detail, "dataset_id")
 
     if len(rows) < frame.height:
         sensitive = {name: categorize(cells(frame, name).gather(rows)) for name in sensitive}
     groups, codes = form_groups(sensitive, max_groups=task.max_groups)
     _check_groups(groups, options)
     if task.reference is None:
-        reference = default_reference(
-            np.bincount(codes, labels), np.bincount(codes, labelled), groups.labels
-        )
+        known = np.bincount(codes, labelled if task.target else None)
+        reference = default_reference(np.bincount(codes, labels), known, groups.labels)
     else:
         reference = groups.find(task.reference, field="reference")
 
     favorable = task.labels.favorable[0]
-    spelled = target.labels[target.codes[rows[labelled & ~labels][0]]]
+    spelled = target.labels[target.codes[rows[labelled & ~labels][0]]] if task.target else ""
     unfavorable = next(iter(task.labels.unfavorable), _in_type_of(favorable, spelled))
     merged = {name: values.merged for name, values in {task.target: target, **sensitive}.items()}
     decisions = (unfavorable, favorable)
     partly = labelled if empty else None
-    return _Outline(rows, labels, partly, groups, codes, reference, decisions, left_out, merged)
+    return Outline(rows, labels, partly, groups, codes, reference, decisions, left_out, merged)
 
 
 def _in_type_of(favorable: Value, unfavorable: str) -> Value:

@@ -4,12 +4,14 @@ from fairness.core.arrays import Plain
 from fairness.scorers.additive import Additive
 from fairness.scorers.base import Scorer
 from fairness.scorers.blend import Blend
+from fairness.scorers.imported import Imported
 from fairness.scorers.trees import Trees
 
 SCORERS: dict[str, type[Scorer]] = {
     Additive.kind: Additive,
     Trees.kind: Trees,
     Blend.kind: Blend,
+    Imported.kind: Imported,
 }
 
 

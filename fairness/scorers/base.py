@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from fairness.core.arrays import Floats, Ints, Plain
+from fairness.core.errors import InputError
 from fairness.data.encoding import Feature, Matrix
 
 
@@ -20,6 +21,27 @@ class Scorer(ABC):
     # What `scores` gives the rows just fitted to, if the learner knew it already. Only a scorer
     # whose `mean` adds up its members' scores in order may offer it.
     training_scores: Floats | None = None
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it scores some rows as NaN. Readers refuse those, with its `refusal`."""
+        return False
+
+    def refusal(self, features: tuple[Feature, ...], row: Sequence[float]) -> InputError:
+        raise NotImplementedError
+
+    @property
+    def no_reasons(self) -> str | None:
+        """Why it cannot `explain`, if it cannot."""
+        return None
+
+    def check_explains(self) -> None:
+        if self.no_reasons:
+            raise InputError("no_reasons", self.no_reasons, "explain")
+
+    def outputs(self, scores: Sequence[float] | Floats) -> Floats | None:
+        """An imported model's own numbers for these scores."""
+        return None
 
     @abstractmethod
     def scores(self, matrix: Matrix, groups: Ints) -> Floats:

@@ -27,7 +27,7 @@ class Decider:
         cuts = model.rule.cuts
         self._cuts = np.column_stack([cuts.biases, cuts.tie_biases, cuts.tie_shares]).tolist()
         self._bin_edges = model.bin_edges.tolist()
-        self._reads_group = model.uses_sensitive_at_decision
+        self._reads_group = model.rule.reads_group
 
     def decide(self, applicants: Sequence[Applicant], *, explain: bool) -> list[Decision]:
         if not applicants:
@@ -37,6 +37,7 @@ class Decider:
         scores, log_odds = self._score([each.encoded for each in applicants], groups)
         biases = list(map(self._bias, applicants, groups, scores))
         probabilities = None if log_odds is None else expit(log_odds).tolist()
+        outputs = model.scorer.outputs(scores)
         explained = self._explain(applicants, groups, scores, biases) if explain else None
         return [
             Decision(
@@ -52,6 +53,7 @@ class Decider:
                 applicant.applicant_id,
                 applicant.group,
                 bisect_left(self._bin_edges[groups[i]], score),
+                None if outputs is None else outputs.item(i),
             )
             for i, (applicant, score, bias) in enumerate(
                 zip(applicants, scores, biases, strict=True)

@@ -117,7 +117,8 @@ def read_frame(
         if model.id_column is not None:
             error = InputError("missing_id", missing_id(id_column))
             errors.update(dict.fromkeys(ids.is_null().arg_true(), error))
-    groups = _read_groups(model, table, errors if needs_group or model.rule.reads_group else None)
+    needs_group |= model.uses_sensitive_at_decision
+    groups = _read_groups(model, table, errors if needs_group else None)
 
     columns: list[Column] = []
     inputs = []
@@ -130,6 +131,10 @@ def read_frame(
             columns.append(read_codes(feature, values))
         inputs.append(values)
     rows = Rows(Matrix(model.features, tuple(columns)), groups, ids, inputs, errors)
+    if model.scorer.is_partial:
+        scores = model.scorer.scores(rows.matrix, np.zeros_like(groups))
+        for row in np.flatnonzero(np.isnan(scores)).tolist():
+            errors.setdefault(row, model.scorer.refusal(model.features, [c[row] for c in columns]))
     _warn_of_values(rows, units or {})
     return rows
 

@@ -35,7 +35,7 @@ def explain(
     if model.terms.learned:
         natural = model.scorer.natural_biases(len(model.rule.cuts.biases))[groups]
         turned |= (scores + natural >= 0) != (margins >= 0)
-    turned &= model.uses_sensitive_at_decision
+    turned &= model.rule.reads_group
 
     contributions = np.column_stack([contributions, group_effects])
     order = np.argsort(contributions, axis=1, kind="stable")

@@ -58,12 +58,20 @@ class RecordReader:
                 applicants.append(self._read(record, id_column))
             except InputError as error:
                 raise _in_record(position, error) from None
+        if model.scorer.is_partial and applicants:
+            self._refuse_unscored([each.encoded for each in applicants])
         if id_column is not None:
             _warn_of_ids(applicants, id_column)
         for position, applicant in enumerate(applicants if strict else (), 1):
             if applicant.warnings:
                 raise _in_record(position, unfamiliar.strict_refusal(applicant.warnings))
         return applicants
+
+    def _refuse_unscored(self, rows: list[list[float]]) -> None:
+        scorer, features = self._model.scorer, self._model.features
+        for i, score in enumerate(scorer.score_rows(features, rows, [0] * len(rows))):
+            if math.isnan(score):
+                raise _in_record(i + 1, scorer.refusal(features, rows[i]))
 
     def _read(self, record: Record, id_column: str | None) -> Applicant:
         others = record.keys() - self._columns

@@ -55,6 +55,7 @@ class Decision:
     applicant_id: str | None
     group: int | None
     score_bin: int
+    output: float | None = None  # an imported model's own number
 
 
 def group_fault(groups: Groups, values: Mapping[str, object], *, empty: str | None) -> str:

@@ -30,13 +30,19 @@ ALL_MISSING = InputWarning(
 
 
 def unseen_category(feature: Feature, value: object) -> InputWarning:
-    message = (
-        f"The model does not know {quote(value)} in {quote(feature.name)}, and scored it as rare."
-    )
+    how = "without that value" if feature.imported else "as rare"
+    unknown = f"The model does not know {quote(value)} in {quote(feature.name)}"
+    message = f"{unknown}, and scored it {how}."
     return InputWarning("unseen_category", message, feature.name)
 
 
 def unexpected_missing(feature: Feature) -> InputWarning:
+    if feature.imported:
+        message = (
+            f"{quote(feature.name)} is empty, which it never was in the file that the model was "
+            "measured on. The model's own rule for a missing value scored it."
+        )
+        return InputWarning("unexpected_missing", message, feature.name)
     result = (
         "This version has not learned how to score that."
         if feature.stand_in is None

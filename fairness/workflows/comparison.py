@@ -116,8 +116,8 @@ def _result(fit: Fit, card: Card, has_score: Bools) -> Comparison:
         uses_sensitive_at_decision=card.uses_sensitive_at_decision,
         attribute_use=card.attribute_use,
         reference=card.reference,
-        held_out=card.held_out,
+        held_out=card.figures,
         baseline=card.baseline,
-        accuracy_lost=(card.baseline.accuracy or 0.0) - (card.held_out.accuracy or 0.0),
+        accuracy_lost=(card.baseline.accuracy or 0.0) - (card.figures.accuracy or 0.0),
         warnings=warnings,
     )

@@ -12,6 +12,7 @@ from fairness.card.blind_spots import blind_spots, gap_with_rows_left_out
 from fairness.card.coverage import outcomes_missing, trained_rows
 from fairness.card.evidence import Evidence
 from fairness.card.held_out import hold_out
+from fairness.card.imports import as_measured
 from fairness.card.inheritance import inherited
 from fairness.card.results import Card
 from fairness.card.reversals import reversed_features
@@ -26,6 +27,7 @@ from fairness.data.copies import mark_copies
 from fairness.data.groups import describe, form_groups
 from fairness.data.outcomes import EMPTY, FAVORABLE, IGNORED, UNFAVORABLE, read_outcomes
 from fairness.data.sample import Sample
+from fairness.learners.imported import AlreadyTrained
 from fairness.methods.base import Share
 from fairness.methods.options import Options, resolve_options
 from fairness.model import Model
@@ -33,6 +35,7 @@ from fairness.model.task import leave_out, lottery_draws, lottery_ids
 from fairness.model.terms import Terms
 from fairness.rules.search import MIN_CUT_ROWS
 from fairness.scorers.blend import Blend
+from fairness.scorers.imported import Imported
 from fairness.serving.frames import Columns, read_frame
 from fairness.serving.results import Notice
 from fairness.workflows.overlap import Overlap
@@ -47,7 +50,7 @@ _CHANGEABLE = ("selection_rate", "tolerance", "min_impact_ratio")
 def check_recalibration(model: Model, options: Options) -> None:
     """Refuse a model that has no biases to reset, and options that would need a new fit."""
     method = options.method
-    if not (method.recalibrates and model.terms.promises_parity):
+    if not ((method.recalibrates and model.terms.promises_parity) or _is_imported(model)):
         detail = (
             "Only a model whose biases were set for actual parity, by 'thresholds' or "
             f"'group_blind', can be recalibrated. Fit this {quote(method.name)} model again."
@@ -62,7 +65,13 @@ def check_recalibration(model: Model, options: Options) -> None:
 
 def options_of(model: Model) -> Options:
     """A recalibration is a new request, and so is checked as one."""
-    return resolve_options(model.spec)
+    return resolve_options(
+        model.spec | ({"learner": AlreadyTrained()} if _is_imported(model) else {})
+    )
+
+
+def _is_imported(model: Model) -> bool:
+    return isinstance(model.scorer, Imported)
 
 
 def at_rate(options: Options, selection_rate: float | None) -> Options:
@@ -110,7 +119,8 @@ def recalibrate(
     scores = rule.scores(sample.matrix, sample.groups)
     judged = options.at_rate(goal.selection_rate)
     evidence = Evidence(judged, model.groups, sample, rule, scores, trial, baseline=None)
-    renewed = replace(model, spec=options.as_spec(), terms=Terms.of(options))
+    terms = replace(Terms.of(options), attribute_use=model.terms.attribute_use)
+    renewed = replace(model, spec=options.as_spec(), terms=terms)
     renewed = renewed.with_rule(rule, sample, scores)
     proxies = data_warnings.strongest_proxies(associations.strengths(sample)[1])
     warnings = [
@@ -134,7 +144,8 @@ def recalibrate(
     trained = None if overlap is None or overlap.doubtful else len(sample) - len(new)
     # Keeping the rate aimed at, not the one reached, stops it drifting over many recalibrations.
     renewed = replace(renewed, selection_rate=goal.fixed_rate(sample.labels) or 0.0)
-    return renewed, replace(card, previous=previous, trained_rows=trained)
+    card = replace(card, previous=previous, trained_rows=trained)
+    return renewed, as_measured(card, renewed) if _is_imported(model) else card
 
 
 def _read(

@@ -17,7 +17,7 @@ _ROUNDING = 1e-12
 
 
 def decision_columns(
-    ids: Sequence[str], decisions: Sequence[Decision], *, explain: bool
+    ids: Sequence[str], decisions: Sequence[Decision], *, explain: bool, imported: bool
 ) -> pl.DataFrame:
     columns = [
         pl.Series("decision_id", ids, pl.String),
@@ -39,6 +39,8 @@ def decision_columns(
         pl.Series("warning", messages, pl.String),
         pl.Series("warning_codes", codes, pl.String),
     ]
+    if imported:
+        columns.append(pl.Series("output", [each.output for each in decisions], pl.Float64))
     return pl.DataFrame(columns)
 
 
@@ -58,4 +60,5 @@ def with_errors(
     )
     every = pl.concat([decided, failed], how="diagonal")[np.argsort([*rows.tolist(), *errors])]
     # Programs may read the columns up to `error` by their position.
-    return every.select(pl.exclude("warning_codes"), "warning_codes")
+    later = [name for name in ("warning_codes", "output") if name in every.columns]
+    return every.select(pl.exclude(later), *later)

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from fairness.core.errors import InputError
 from fairness.model import Model
 from fairness.model.task import read_ids
+from fairness.scorers.imported import Imported
 from fairness.serving.frames import Rows, read_frame
 from fairness.serving.results import Decision
 from fairness.serving.unfamiliar import count_codes
@@ -35,6 +36,8 @@ _CELLS_PER_CHUNK = 500_000
 def submit_batch(store: Store, name: str, request: BatchRequest, actor: str) -> Job:
     card, model = open_version(store, name, request.version)
     dataset, table = open_dataset(store, request.dataset_id)
+    if request.explain:
+        model.scorer.check_explains()
     table.check_unambiguous(columns_for(model, table, id_column=request.id_column))
     pinned = request.model_copy(update={"version": card.version})
     return submit_job(store, "batch", pinned, dataset_id=dataset.id, model=name, actor=actor)
@@ -67,6 +70,7 @@ def _decide_and_log(
 ) -> Iterator[pl.DataFrame]:
     """Yield each chunk's rows for the file once they are logged, and tally them in `result`."""
     maker = EntryMaker(result.model, result.version, model)
+    imported = isinstance(model.scorer, Imported)
     for original, rows in _read(model, table, request):
         good = np.setdiff1d(np.arange(original.height), list(rows.errors))
         parts = []
@@ -79,7 +83,9 @@ def _decide_and_log(
                 append(session.connection(), entries)
             _tally(result, decisions)
             ids = [entry["id"] for entry in entries]
-            parts.append(decision_columns(ids, decisions, explain=request.explain))
+            parts.append(
+                decision_columns(ids, decisions, explain=request.explain, imported=imported)
+            )
         result.failed += len(rows.errors)
         done = result.decided + result.failed
         attempt.report(done / table.rows, f"Decided {done:,} of {table.rows:,} rows")

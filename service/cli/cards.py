@@ -16,16 +16,20 @@ def figure(figures: dict[str, Any] | None, name: str) -> str:
 
 def print_card(card: dict[str, Any]) -> None:
     spec, dataset = card["spec"], card["dataset"]
+    scorer = f"the imported {file['name']}" if (file := card.get("imported")) else spec["learner"]
     state = "live" if card["live"] else "not live"
     terminal.print(
         f"{card['name']}, version {card['version']} ({state}): {spec['method']} with "
-        f"{spec['learner']}, on {card['rows']['used']:,} rows of {printable(dataset['name'])}\n"
+        f"{printable(scorer)}, on {card['rows']['used']:,} rows of {printable(dataset['name'])}\n"
     )
     terminal.print(f"The sensitive attribute {MEANINGS[card['attribute_use']]}.\n")
     if source := card.get("training_dataset"):
         terminal.print(f"The scorer was trained on {printable(source['name'])}.\n")
     before = card["baseline"] or card["previous"]
-    if card["baseline"]:
+    now = card["held_out"] or card["measured"]
+    if card.get("imported"):
+        figures = _table("On these rows", *(["Before", "After"] if before else ["Measured"]))
+    elif card["baseline"]:
         figures = _table("On rows not trained on", "Before (baseline)", "After")
     else:
         rows = "recent rows not trained on" if _is_held_out(card) else "recent rows (unchecked)"
@@ -40,14 +44,15 @@ def print_card(card: dict[str, Any]) -> None:
     if spec.get("constraint") == "equal_opportunity":
         titles["opportunity_gap"] = "Opportunity gap"
     for name, title in titles.items():
-        figures.add_row(title, figure(before, name), figure(card["held_out"], name))
+        figures.add_row(title, *(figure(each, name) for each in (before, now) if each))
     terminal.print(figures)
-    if interval := card["held_out"] and card["held_out"]["cvs_interval"]:
+    if interval := now["cvs_interval"]:
         low, high = interval
         terminal.print(f"On new applicants, CVS is {low:.3f} to {high:.3f} (95% interval).")
 
+    rate = "selection_rate" if card.get("imported") else "held_out_rate"
     columns = {"baseline_rate": "Rate before"} if card["baseline"] else {}
-    columns |= {"held_out_rate": "Rate after", "bias": "Bias"}
+    columns |= {rate: "Rate after" if before else "Rate", "bias": "Bias"}
     groups = _table("Group", "Rows", *columns.values())
     for group in card["groups"]:
         rates = (figure(group, name) for name in columns)
@@ -68,8 +73,9 @@ def print_cards(cards: list[dict[str, Any]]) -> None:
             "yes" if card["live"] else "",
             card["spec"]["method"],
             card["spec"]["learner"],
-            figure(card["held_out"], "accuracy") + ("" if _is_held_out(card) else "*"),
-            figure(card["held_out"], "cvs"),
+            figure(card["held_out"] or card["measured"], "accuracy")
+            + ("" if _is_held_out(card) else "*"),
+            figure(card["held_out"] or card["measured"], "cvs"),
             card["created_at"][:10],
         )
     terminal.print(table if cards else "There are no models yet. Make one with `evenhand fit`.")
@@ -78,7 +84,8 @@ def print_cards(cards: list[dict[str, Any]]) -> None:
 
 
 def _is_held_out(card: dict[str, Any]) -> bool:
-    return not card["recalibrated_from"] or card.get("trained_rows") is not None
+    unseen = not card["recalibrated_from"] or card.get("trained_rows") is not None
+    return unseen and not card.get("imported")
 
 
 def _table(first: str, *others: str) -> Table:

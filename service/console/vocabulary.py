@@ -7,8 +7,10 @@ from fairness.core.attribute_use import MEANINGS
 from fairness.core.settings import Settings
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
+from fairness.scorers.imported import ENGINES
 
 ATTRIBUTE_USES = MEANINGS
+FORMATS = {name: engine.label for name, engine in ENGINES.items()}
 
 
 class Choice(NamedTuple):
@@ -28,6 +30,8 @@ _DECLARED = [pair for settings in _CLASSES for pair in settings.model_fields.ite
 LABELS = {name: option.title for name, option in _DECLARED if option.title} | {
     "applicant_id": "Applicant id",
     "categorical": "Read as categories",
+    "categories": "Categories",
+    "check_column": "Outputs checked against",
     "cvs_interval": "Gap, 95% interval",
     "date_order": "Order of dates",
     "decimal": "Decimal mark",

@@ -61,7 +61,9 @@ def replay_decision(store: Store, decision_id: str) -> Replay:
         raise ConflictError("not_replayable", detail)
     lottery_id = {model.id_column: logged.applicant_id} if model.id_column else {}
     [again] = decide_records(
-        model, [logged.inputs | (logged.group or {}) | lottery_id], explain=True
+        model,
+        [logged.inputs | (logged.group or {}) | lottery_id],
+        explain=not model.scorer.no_reasons,
     )
     # A seat depends on the other applicants too, so only its score can be replayed.
     same_decision = logged.source == "selection" or again.favorable == logged.favorable
@@ -71,6 +73,7 @@ def replay_decision(store: Store, decision_id: str) -> Replay:
         favorable=again.favorable,
         score=again.score,
         bias=again.bias,
+        output=again.output,
         base_value=again.base_value,
         reasons=again.reasons,
     )
@@ -156,6 +159,7 @@ def present(record: DecisionRecord) -> LoggedDecision:
         score=record.score,
         bias=record.bias,
         probability=record.probability,
+        output=record.output,
         outcome_favorable=record.outcome,
         **json.loads(record.explanation or "{}"),
     )

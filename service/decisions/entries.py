@@ -74,6 +74,7 @@ class EntryMaker:
     def __init__(self, name: str, version: int, model: Model) -> None:
         self._name, self._version, self._decider = name, version, Decider(model)
         self.read = self._decider.read
+        self._sensitive_inputs = model.sensitive_inputs
         self._groups: dict[int | None, str | None] = {
             code: indexable(as_json(model.groups.named(code)), "group")
             for code in range(len(model.groups))
@@ -103,18 +104,25 @@ class EntryMaker:
                 **shared,
                 "id": decision_id,
                 "applicant_id": indexable(decision.applicant_id, "applicant id"),
-                "inputs": as_json(decision.inputs),
+                "inputs": as_json(self._logged(decision.inputs)),
                 "decision": self._labels[decision.favorable],
                 "favorable": decision.favorable,
                 "score": decision.score,
                 "score_bin": decision.score_bin,
                 "probability": decision.probability,
+                "output": decision.output,
                 "sensitive": self._groups.get(decision.group),
                 "bias": decision.bias,
                 "explanation": _explanation(decision),
             }
             for decision_id, decision in zip(ids, decisions, strict=True)
         ]
+
+    def _logged(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """The log has the group in a column of its own, so that it can be erased."""
+        if not self._sensitive_inputs:
+            return inputs
+        return {name: own for name, own in inputs.items() if name not in self._sensitive_inputs}
 
     def _shared(self, occasion: Occasion) -> Entry:
         return {

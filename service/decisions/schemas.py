@@ -24,6 +24,7 @@ class LoggedDecision(Created):
     score: float
     bias: float | None = Field(description="Null for a seat, and once the group is erased.")
     probability: float | None
+    output: float | None = Field(default=None, description="An imported model's own number.")
     base_value: float | None = None
     reasons: list[Reason] | None = Field(default=None, description="If they were asked for.")
     warnings: list[InputWarning] = Field(default_factory=list)
@@ -45,6 +46,7 @@ class Replay(BaseModel):
     favorable: bool
     score: float
     bias: float
+    output: float | None
     base_value: float | None
     reasons: list[Reason] | None
 

@@ -133,7 +133,7 @@ async def _metadata(predictor: Predictor, name: str, version: int | None) -> Mod
         versions=list(map(str, numbers)),
         platform="evenhand",
         inputs=tensors.input_metadata(served.model),
-        outputs=tensors.output_metadata(),
+        outputs=tensors.output_metadata(served.model),
     )
 
 

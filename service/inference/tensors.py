@@ -4,6 +4,7 @@ from typing import Any
 
 from fairness.core.errors import InputError, listing, quote
 from fairness.model import Model
+from fairness.scorers.imported import Imported
 from fairness.serving.unfamiliar import joined_codes
 from service.inference.schemas import Datatype, InferRequest, InferResponse, Tensor, TensorMetadata
 from service.kit.schemas import check_record_count, label_text
@@ -17,6 +18,7 @@ _OUTPUTS: dict[str, Datatype] = {
     "bias": "FP64",
     "decision_id": "BYTES",
 }
+_OF_IMPORTS: dict[str, Datatype] = {**_OUTPUTS, "output": "FP64"}
 # Clients count on the outputs above, so this one is sent only if it is asked for.
 _CODES = "warning_codes"
 
@@ -33,8 +35,8 @@ def input_metadata(model: Model) -> list[TensorMetadata]:
     return _metadata(needed)
 
 
-def output_metadata() -> list[TensorMetadata]:
-    return _metadata(_OUTPUTS)
+def output_metadata(model: Model) -> list[TensorMetadata]:
+    return _metadata(_OF_IMPORTS if isinstance(model.scorer, Imported) else _OUTPUTS)
 
 
 def _metadata(datatypes: dict[str, Datatype]) -> list[TensorMetadata]:
@@ -73,15 +75,17 @@ def _invalid(tensor: Tensor, fault: str) -> InputError:
 
 
 def wanted_outputs(request: InferRequest) -> list[str]:
+    """Empty for the usual ones. `output` is null unless the model was imported."""
     names = list(dict.fromkeys(output.name for output in request.outputs or ()))
-    known = [*_OUTPUTS, _CODES]
+    known = [*_OF_IMPORTS, _CODES]
     if unknown := [name for name in names if name not in known]:
         detail = f"There is no output {listing(unknown)}. The outputs are {listing(known)}."
         raise InputError("unknown_output", detail, "outputs")
-    return names or list(_OUTPUTS)
+    return names
 
 
 def respond(answer: Predictions, outputs: list[str], request_id: str | None) -> InferResponse:
+    outputs = outputs or list(_OUTPUTS if answer.predictions[0].output is None else _OF_IMPORTS)
     return InferResponse(
         model_name=answer.model,
         model_version=str(answer.version),
@@ -96,9 +100,9 @@ def _output(name: str, predictions: list[Prediction]) -> Tensor:
         codes = [joined_codes(each.warnings) for each in predictions]
         return Tensor(name=name, datatype="BYTES", shape=[len(codes)], data=codes)
     data = [getattr(prediction, name) for prediction in predictions]
-    if _OUTPUTS[name] == "BYTES":
+    if _OF_IMPORTS[name] == "BYTES":
         data = list(map(label_text, data))
-    return Tensor(name=name, datatype=_OUTPUTS[name], shape=[len(data)], data=data)
+    return Tensor(name=name, datatype=_OF_IMPORTS[name], shape=[len(data)], data=data)
 
 
 def _warnings(predictions: list[Prediction]) -> dict[str, str] | None:

@@ -14,10 +14,20 @@ if TYPE_CHECKING:
 class Kind(NamedTuple):
     task: str  # by name, so that a job's process imports only what it needs
     form: str  # the console's page that starts such a job
+    crash: InputError | None = None  # what to say if its input can crash a native library
 
 
 KINDS = {
     "fit": Kind("service.models.fitting:run_fit", "/fits/new/{dataset_id}"),
+    "import": Kind(
+        "service.imports.importing:run_import",
+        "/imports/new/{dataset_id}",
+        InputError(
+            "invalid_model",
+            "The file crashed the library that reads it, so it is damaged. Export it again.",
+            "file",
+        ),
+    ),
     "recalibration": Kind(
         "service.models.recalibration:run_recalibration",
         "/models/{model}/recalibrations/new/{dataset_id}",

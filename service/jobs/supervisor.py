@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -11,11 +12,13 @@ from pydantic import SecretStr
 
 from fairness.core.errors import InputError
 from service.jobs.attempts import MAX_ATTEMPTS, Attempt
+from service.jobs.kinds import KINDS
 from service.kit.logs import log
 from service.storage.database import STORAGE_FAULTS
 from service.storage.store import Store
 
 _POLL_SECONDS = 0.2
+_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE)
 
 
 class Supervisor:
@@ -64,6 +67,8 @@ class Supervisor:
         if self.stopping.is_set():
             attempt.hand_back()
             return True
+        if -child.returncode in _CRASHES and (crash := KINDS[attempt.job.kind].crash):
+            attempt.fail(crash)
         return attempt.is_current()
 
     def _instruct(self, child: subprocess.Popen[bytes], attempt: Attempt) -> None:

@@ -4,7 +4,7 @@ A request checks only shapes. Bounds and defaults differ by method, and are the 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Annotated, Any, Literal, Union
 
 from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, create_model
@@ -15,12 +15,15 @@ from service.kit.schemas import Request
 _PLAIN = {"string": str, "boolean": StrictBool, "integer": StrictInt, "number": StrictFloat}
 
 
-def request_of(name: str, declared: Iterable[type[BaseModel]]) -> Any:
+def request_of(
+    name: str, declared: Iterable[type[BaseModel]], *, only: Container[str] | None = None
+) -> Any:
     """The request that may give any option of these classes. Null asks for the default."""
     options: defaultdict[str, list[tuple[Schema, Schema]]] = defaultdict(list)
     for root in (settings.model_json_schema() for settings in declared):
         for field, schema in root["properties"].items():
-            options[field].append((schema, root))
+            if only is None or field in only:
+                options[field].append((schema, root))
     fields: dict[str, Any] = {field: _field(each) for field, each in options.items()}
     return create_model(name, __base__=Request, **fields)
 

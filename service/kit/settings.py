@@ -20,6 +20,7 @@ class Limits(BaseSettings):
     max_upload_bytes: PositiveInt = 2 * GIB
     max_unpacked_bytes: PositiveInt = 8 * GIB
     max_unpacked_ratio: PositiveInt = 200
+    max_model_bytes: PositiveInt = 256 * MIB
     max_columns: PositiveInt = 2_000
     max_cell_bytes: PositiveInt = MIB
     max_header_bytes: PositiveInt = MIB

@@ -55,7 +55,8 @@ def add_version(
                     created_by=actor,
                 )
             )
-            action = "model.recalibrated" if provenance.recalibrated_from else "model.fitted"
+            made = "model.imported" if provenance.imported else "model.fitted"
+            action = "model.recalibrated" if provenance.recalibrated_from else made
             record_activity(session, actor, action, _subject(name, version))
             if promote or entry.live_version is None:
                 _go_live(session, entry, version, actor)

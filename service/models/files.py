@@ -6,7 +6,7 @@ from pathlib import Path
 
 import joblib
 
-from fairness.core.errors import quote
+from fairness.core.errors import InputError, quote
 from fairness.model import Model
 from service.kit.errors import UnavailableError
 from service.storage.records import VersionRecord
@@ -40,5 +40,7 @@ def read_model(volume: Volume, record: VersionRecord) -> Model:
         raise damaged("was written by a later version of Evenhand")
     try:
         return Model.from_plain(stored["model"])
+    except InputError as error:  # an import whose package is not installed
+        raise UnavailableError(error.code, error.detail) from None
     except ValueError:
         raise damaged("no longer gives the scores that it was saved with") from None

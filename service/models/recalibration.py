@@ -33,18 +33,21 @@ def run_recalibration(attempt: Attempt) -> None:
     dataset, table = open_dataset(attempt.store, request.dataset_id)
     attempt.report(0.2, "Resetting the biases")
     frame = table.select(_columns(earlier, model, table)).collect()
-    source = _training_dataset(attempt.store, earlier)
+    source = None if earlier.imported else _training_dataset(attempt.store, earlier)
     overlap = _overlap(attempt.store, model, source, table) if source else None
     options = at_rate(options_of(model), request.selection_rate)
     model, card = recalibrate(
         model, frame, options, earlier=earlier, overlap=overlap, units=table.units(model.inputs)
     )
+    # The cut has moved, so an import's cutoff no longer describes it.
+    spec = {name: value for name, value in earlier.spec.items() if name != "cutoff"}
     provenance = Provenance(
-        spec=earlier.spec | {"selection_rate": options.goal.selection_rate},
+        spec=spec | {"selection_rate": options.goal.selection_rate},
         dataset=CardDataset.of(dataset, card),
         left_out=earlier.left_out,
         recalibrated_from=earlier.version,
         training_dataset=source,
+        imported=earlier.imported,
     )
     add_version(attempt, earlier.name, model, card, provenance, promote=request.promote)
 

@@ -98,6 +98,13 @@ class CardDataset(DatasetReference):
         return cls(**dataset.reference().model_dump(), rows_with_outcome=counted)
 
 
+@dataclass(frozen=True)
+class ModelFile:
+    name: str
+    format: str  # xgboost, lightgbm, onnx or scorecard
+    sha256: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
     """Where a version came from."""
@@ -108,6 +115,7 @@ class Provenance:
     recalibrated_from: int | None = None
     # After a recalibration, whose own rows are `dataset`, the file that trained the scorer.
     training_dataset: CardDataset | None = None
+    imported: ModelFile | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,4 +131,5 @@ class ModelCard(Card, Provenance):
     @property
     def is_held_out(self) -> bool:
         """Whether the rows behind `held_out` are known not to have trained the scorer."""
-        return self.recalibrated_from is None or self.trained_rows is not None
+        unseen = self.recalibrated_from is None or self.trained_rows is not None
+        return unseen and self.held_out is not None

@@ -88,6 +88,7 @@ def _prediction(decision_id: str, decision: Decision | LoggedDecision) -> Predic
         score=decision.score,
         bias=decision.bias,
         probability=decision.probability,
+        output=decision.output,
         base_value=decision.base_value,
         reasons=decision.reasons,
         warnings=decision.warnings,

@@ -41,6 +41,7 @@ class Prediction:
     score: float
     bias: float | None
     probability: float | None
+    output: float | None  # an imported model's own number
     base_value: float | None
     reasons: list[Reason] | None
     warnings: list[InputWarning]

@@ -16,6 +16,7 @@ from service.console import routes as console
 from service.datasets import routes as datasets
 from service.decisions import routes as decisions
 from service.decisions.writer import LogWriter
+from service.imports import routes as imports
 from service.inference import routes as inference
 from service.jobs import routes as jobs
 from service.models import routes as models
@@ -38,6 +39,7 @@ FEATURES = (
     inference,
     datasets,
     models,
+    imports,
     predictions,
     jobs,
     batches,

@@ -17,6 +17,7 @@ from sqlalchemy import Table, select, union
 from sqlalchemy.orm import Session
 
 from fairness.core.errors import quote
+from service.imports.uploads import waiting_uploads
 from service.kit.errors import ConflictError, NotFoundError
 from service.kit.ids import now
 from service.storage.migrate import known_revisions, revision_of
@@ -50,7 +51,8 @@ def member_of(table: str) -> str:
 
 def named_files(session: Session) -> set[str]:
     tables = (DatasetRecord, VersionRecord, BatchRecord)
-    return set(session.scalars(union(*(select(table.file) for table in tables))))
+    kept = session.scalars(union(*(select(table.file) for table in tables)))
+    return {*kept, *waiting_uploads(session)}
 
 
 def back_up(store: Store, target: Path) -> Manifest:

@@ -10,6 +10,7 @@ from sqlalchemy import exists, select
 from service.batches.catalog import delete_batches_before
 from service.decisions.erasure import discard_decisions, erase_before
 from service.decisions.idempotency import forget_old_keys
+from service.imports.uploads import discard_stale_uploads
 from service.kit.ids import id_floor, now
 from service.storage.records import DecisionRecord, JobRecord, SelectionRecord
 from service.storage.store import Store
@@ -20,6 +21,7 @@ _LONGEST_SELECTION = timedelta(hours=1)
 
 def keep_house(store: Store) -> None:
     _sweep_scratch(store)
+    discard_stale_uploads(store)
     discard_unfinished_batches(store)
     _discard_unfinished_selections(store)
     forget_old_keys(store)

@@ -177,6 +177,7 @@ class DecisionRecord(CreatedRecord):
     score: Mapped[float]
     score_bin: Mapped[int]
     probability: Mapped[float | None]
+    output: Mapped[float | None]  # an imported model's own number
     outcome: Mapped[bool | None]  # whether the true outcome was favorable
     programme: Mapped[str | None]  # in a selection with seats per programme
 

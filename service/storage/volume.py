@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from service.kit.ids import new_id
 
-FOLDERS = ("datasets", "models", "batches")
+FOLDERS = ("datasets", "models", "batches", "imports")
 
 
 class Volume:

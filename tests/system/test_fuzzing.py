@@ -4,6 +4,7 @@ Generated ids and columns would all be refused at the door. So most cases start 
 that works, and take only a field or two from the generated one. FUZZ_EXAMPLES asks for more.
 """
 
+import json
 import os
 from collections import Counter
 
@@ -20,6 +21,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from service.runtime.app import FEATURES
+from tests.support.imports import SCORECARD
 from tests.support.in_process import Service
 from tests.support.installation import LOANS, submit
 from tests.support.server import Server, ok
@@ -62,9 +64,11 @@ class Installation:
             {"name": name, "datatype": "BYTES", "shape": [1], "data": [value]}
             for name, value in records[0].items()
         ]
+        scorecard = {"name": "card", "sensitive": "sex", "higher_is_favorable": True, "cutoff": 60}
         self._bodies = {
             "datasets": {"file": self._csv.encode()},
             "models": fit,
+            "imports": {"file": SCORECARD.encode(), "spec": json.dumps(data | scorecard)},
             "live": {"version": 1},
             "predict": {"records": records},
             "infer": {"inputs": tensors},

@@ -26,7 +26,7 @@ def try_applicant(visit: Visit, name: str, version: VersionInPath) -> Response:
         with visit.form.catching():
             applicant = _read(visit.form, model)
             applicant.warnings.extend(_stray_percent_signs(visit.form, model, applicant))
-            [decision] = Decider(model).decide([applicant], explain=True)
+            [decision] = Decider(model).decide([applicant], explain=not model.scorer.no_reasons)
     return visit.show("models/trial.html", card=card, model=model, decision=decision)
 
 

@@ -1,0 +1,1 @@
+"""Models that were trained elsewhere, made versions like any other."""
