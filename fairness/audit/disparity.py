@@ -59,7 +59,7 @@ class Grouping:
         shares = [f"share_{i}" for i in range(len(cells.frame.shared))]
         share = pl.concat_list(shares).list.get("part") if shares else 1
         return (
-            cells.frame.cleaned()
+            cells.frame.cleaned(line=pl.int_range(pl.len()))
             .join(known.filter(pl.col("group") != MISSING), keys, nulls_equal=True)
             .select("line", "group", "favorable", *columns, weight=pl.col("rows") * share)
             .filter(pl.col("weight") > 0)
