@@ -273,7 +273,9 @@ def test_no_page_of_a_model_s_life_is_a_dead_end(client, api, loans, loans_reque
     api.predict(name, loans.head(30).to_dicts())
     api.delete(f"/v1/models/{name}")
     assert client.open(job).follow("Start again").fields["name"] == [name]
-    assert "Largest gap" in client.open(f"/models/{name}/monitor").text
+    monitor = client.open(f"/models/{name}/monitor").text
+    assert "Largest gap" in monitor
+    assert "No alerts" not in monitor, "nothing could be checked"
     assert client.get("/models/never-made/monitor").status_code == 404
 
 
