@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetCoreSchemaHandler,
     StrictBool,
     StrictInt,
     StrictStr,
@@ -53,10 +54,24 @@ Moment = Annotated[
 VersionNumber = Annotated[StrictInt, Field(ge=1, lt=2**31)]
 
 
+def _failing_fast(schema: Any) -> Any:
+    """Stop at a list's first bad item: a million faults would take a gigabyte to describe."""
+    if isinstance(schema, dict) and schema.get("type") in ("list", "dict"):
+        schema["fail_fast"] = True
+    if isinstance(schema, dict | list | tuple):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            _failing_fast(part)
+    return schema
+
+
 class Request(BaseModel):
     """A request body. Unknown fields are refused, so that a typing slip is never ignored."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        return _failing_fast(handler(source))
 
 
 class Created(BaseModel):

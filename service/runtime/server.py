@@ -21,6 +21,8 @@ from service.storage.store import Store
 
 # Below the ten seconds that Docker waits before it kills.
 _DRAIN_SECONDS = 8
+# Above a balancer's usual 60, or it would send requests down connections that are closing.
+_KEEP_ALIVE_SECONDS = 75
 
 
 class _Server(uvicorn.Server):
@@ -32,6 +34,7 @@ class _Server(uvicorn.Server):
             access_log=False,
             server_header=False,
             ws="none",
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
         super().__init__(config)

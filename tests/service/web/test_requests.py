@@ -4,7 +4,12 @@ import re
 import pytest
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
+from pydantic import ValidationError
 
+from service.audits.schemas import AuditRequest
+from service.decisions.schemas import OutcomesRequest
+from service.models.schemas import FitRequest
+from service.predictions.schemas import PredictRequest
 from service.web.direct import DirectDispatch, DirectRoute
 from service.web.routing import PUBLIC, api_router
 from tests.support.in_process import Service
@@ -111,3 +116,18 @@ def test_what_would_skip_that_route_is_refused_at_start():
     app.add_middleware(GZipMiddleware)
     with pytest.raises(TypeError, match="would skip"):
         DirectDispatch(app, APIRouter())
+
+
+@pytest.mark.parametrize(
+    ("schema", "body"),
+    [
+        (PredictRequest, {"records": [1] * 1000}),
+        (OutcomesRequest, {"outcomes": [{"group": 1}] * 1000}),
+        (AuditRequest, {"records": [1] * 1000, "sensitive": [{}] * 1000}),
+        (FitRequest, {"favorable": [[]] * 1000, "reference": {str(n): [] for n in range(1000)}}),
+    ],
+)
+def test_a_list_of_bad_items_is_described_by_its_first(schema, body):
+    with pytest.raises(ValidationError) as refusal:
+        schema.model_validate(body)
+    assert refusal.value.error_count() < 30
