@@ -23,6 +23,10 @@ FIRST_KEY = "first"
 ENVIRONMENT_KEY = "environment"
 
 _RESERVED_NAMES = (LOCAL.name, DEMO, ENVIRONMENT_KEY)
+_KEYLESS = (
+    "No key is needed, so whoever can reach this port from this machine is an admin. "
+    "Before adding a proxy or real data, set EVENHAND_REQUIRE_KEY=true."
+)
 _ACTIVE = KeyRecord.revoked_at.is_(None)
 
 
@@ -79,10 +83,12 @@ def ensure_first_key(store: Store) -> str | None:
     with store.volume.lock("keys"), store.database.writing() as session:
         if given:
             _adopt(session, given)
-        elif not store.settings.on_loopback and not session.scalar(select(KeyRecord.id).limit(1)):
-            secret = _new_secret()
-            _add(session, FIRST_KEY, Role.ADMIN, secret)
-            return secret
+        elif not session.scalar(select(KeyRecord.id).limit(1)):
+            if not store.settings.may_be_keyless:
+                secret = _new_secret()
+                _add(session, FIRST_KEY, Role.ADMIN, secret)
+                return secret
+            log.warning(_KEYLESS)
     return None
 
 
@@ -113,7 +119,7 @@ class KeyRing(Gate):
     """The keys, held in memory for the check that every request makes."""
 
     def __init__(self, store: Store) -> None:
-        self._on_loopback = store.settings.on_loopback
+        self._may_be_keyless = store.settings.may_be_keyless
         self._callers = Recent(store.database, self._read)
 
     @staticmethod
@@ -125,7 +131,7 @@ class KeyRing(Gate):
 
     async def required(self) -> bool:
         """Revoked keys count too: revoking the last one must not open the service."""
-        return not self._on_loopback or bool(await self._callers.get())
+        return not self._may_be_keyless or bool(await self._callers.get())
 
     async def caller(self, secret: str) -> Caller:
         digest = key_digest(secret)

@@ -44,14 +44,15 @@ class Settings(Limits):
     id: str | None = None
     worker_timeout_seconds: PositiveFloat = 15
     api_key: SecretStr | None = None
+    require_key: bool = False
     allow_group_aware: bool = True
     max_attribute_use: AttributeUse = "decision"
     retention_days: float | None = Field(default=None, gt=0, le=36_500)
     sensitive_retention_days: float | None = Field(default=None, gt=0, le=36_500)
 
     @property
-    def on_loopback(self) -> bool:
-        return is_loopback(self.host)
+    def may_be_keyless(self) -> bool:
+        return is_loopback(self.host) and not self.require_key
 
 
 def is_loopback(host: str) -> bool:

@@ -25,6 +25,7 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 ROLES = "x-roles"
 SECURITY_SCHEME = "key"
+_PROXY_HEADERS = (b"forwarded", b"x-forwarded-", b"via", b"x-real-ip", b"x-original-", b"x-envoy-")
 
 
 def allow(*roles: Role) -> dict[str, Any]:
@@ -105,15 +106,22 @@ def _unwrapped(error: Exception) -> Exception:
 def _check_local(request: Request) -> None:
     """With no keys, keep out other machines and web pages open in this machine's browser."""
     host, client = header(request, b"host") or "", request.scope.get("client")
-    if not (client and _is_local(host, client[0])):
+    if not (client and _is_local(host, client[0])) or _came_through_proxy(request):
         raise ForbiddenError(
             "host_not_allowed",
-            "With no keys, Evenhand answers only on localhost. "
+            "With no keys, Evenhand answers only on localhost, and through no proxy. "
             "Run `evenhand keys create` to serve other names and machines.",
         )
     origin = header(request, b"origin")
     if origin is not None and origin.partition("://")[2] != host:
         raise ForbiddenError("origin_not_allowed", f"A page at {quote(origin)} may not call this.")
+
+
+def _came_through_proxy(request: Request) -> bool:
+    """A bare `proxy_pass` in nginx adds no header, but it speaks HTTP/1.0."""
+    return request.scope["http_version"] == "1.0" or any(
+        name.startswith(_PROXY_HEADERS) for name, _ in request.scope["headers"]
+    )
 
 
 @lru_cache(maxsize=64)

@@ -151,6 +151,10 @@ def test_only_an_admin_cancels_anothers_job(locked, loans):
         ({"Host": "localhost.example"}, "host_not_allowed"),
         ({"Origin": "https://page.example"}, "origin_not_allowed"),
         ({"Origin": "http://127.0.0.1:1"}, "origin_not_allowed"),
+        ({"Forwarded": "for=127.0.0.1"}, "host_not_allowed"),
+        ({"X-Forwarded-For": "127.0.0.1"}, "host_not_allowed"),
+        ({"X-Real-IP": "127.0.0.1"}, "host_not_allowed"),
+        ({"Via": "1.1 balancer"}, "host_not_allowed"),
         ({"Origin": "null"}, "origin_not_allowed"),
     ],
 )
