@@ -12,6 +12,7 @@ NAMES = (
     "overfitting",
     "intervals",
     "auditing",
+    "estimates",
     "serving",
     "batches",
     "monitoring",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         TwoNaiveBayesClassifier,
     )
     from fairness.library.measures import cvs, nmi
+    from fairness.workflows.bisg import estimate_groups
 
 __all__ = [
     "AuditResult",
@@ -36,6 +37,7 @@ __all__ = [
     "audit_decisions",
     "compare_estimators",
     "cvs",
+    "estimate_groups",
     "nmi",
 ]
 
@@ -52,6 +54,7 @@ _HOMES = {
     "audit_decisions": "fairness.audit.run",
     "compare_estimators": "fairness.library.comparison",
     "cvs": "fairness.library.measures",
+    "estimate_groups": "fairness.workflows.bisg",
     "nmi": "fairness.library.measures",
 }
 

@@ -2,10 +2,13 @@
 
 import shutil
 import threading
-from pathlib import PureWindowsPath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from service.access.activity import record_activity
 from service.datasets.schemas import Dataset, DatasetReference
@@ -30,19 +33,35 @@ def create_dataset(
             shutil.copyfileobj(upload, copy)
         with _READERS:
             profile = ingest(source, parquet, name=name, options=options, limits=store.settings)
-        sha256 = sha256_of(source)
-        with store.keeping(parquet, "datasets") as (session, file):
-            record = DatasetRecord(
-                name=name,
-                sha256=sha256,
-                file=file,
-                profile=profile.model_dump(mode="json"),
-                created_by=actor,
-            )
-            session.add(record)
-            session.flush()
-            record_activity(session, actor, "dataset.uploaded", _subject(record))
+        kept = keeping_dataset(store, parquet, profile, name, sha256_of(source), actor)
+        with kept as (_, record):
+            pass
     return _present(record)
+
+
+@contextmanager
+def keeping_dataset(
+    store: Store,
+    parquet: Path,
+    profile: Profile,
+    name: str,
+    sha256: str,
+    actor: str,
+    action: str = "dataset.uploaded",
+) -> Iterator[tuple[Session, DatasetRecord]]:
+    """Store a table, in a transaction that the caller may add to."""
+    with store.keeping(parquet, "datasets") as (session, file):
+        record = DatasetRecord(
+            name=name,
+            sha256=sha256,
+            file=file,
+            profile=profile.model_dump(mode="json"),
+            created_by=actor,
+        )
+        session.add(record)
+        session.flush()
+        record_activity(session, actor, action, _subject(record))
+        yield session, record
 
 
 def open_dataset(store: Store, dataset_id: str) -> tuple[Dataset, Table]:

@@ -4,7 +4,10 @@ from fastapi import File, Response, UploadFile
 from pydantic import ConfigDict
 
 from service.datasets import catalog
-from service.datasets.schemas import Dataset
+from service.datasets.estimates import submit_estimate
+from service.datasets.schemas import Dataset, EstimateRequest
+from service.jobs.routes import Submitter
+from service.jobs.schemas import Job
 from service.kit.paging import Page
 from service.kit.schemas import example
 from service.tables import ReadOptions
@@ -42,6 +45,14 @@ def list_datasets(store: CurrentStore, paging: PagingQuery) -> Page[Dataset]:
 @router.get("/v1/datasets/{dataset_id}", openapi_extra=ANY_ROLE)
 def get_dataset(dataset_id: str, store: CurrentStore) -> Dataset:
     return catalog.open_dataset(store, dataset_id)[0]
+
+
+@router.post("/v1/datasets/{dataset_id}/estimates", status_code=202, openapi_extra=ANY_ROLE)
+async def post_estimate(
+    dataset_id: str, body: EstimateRequest, store: CurrentStore, actor: Actor, submit: Submitter
+) -> Job:
+    """Queue a job that estimates race by BISG. Its result is a new dataset, with `p_` columns."""
+    return await submit(submit_estimate, store, dataset_id, body, actor)
 
 
 @router.delete("/v1/datasets/{dataset_id}", status_code=204, openapi_extra=ADMIN_ONLY)

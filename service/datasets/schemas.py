@@ -1,6 +1,7 @@
 from pydantic import BaseModel, Field
 
-from service.kit.schemas import Created
+from fairness.core.settings import option
+from service.kit.schemas import Created, Request, example
 from service.tables import Column
 
 
@@ -22,3 +23,17 @@ class DatasetReference(BaseModel):
     name: str
     sha256: str
     rows: int
+
+
+class EstimateColumns(Request):
+    surname: str = option("Surname", "The column of last names.", ..., column=True)
+    area: str = option(
+        "Area", "The column of ZIP codes, or the table's other areas.", ..., column=True
+    )
+
+
+class EstimateRequest(EstimateColumns):
+    model_config = example(surname="last_name", area="zip", surname_table="…", area_table="…")
+
+    surname_table: str = option("Surname table", "The id of a dataset of races by surname.", ...)
+    area_table: str = option("Area table", "The id of a dataset of people by area and race.", ...)

@@ -36,6 +36,7 @@ KINDS = {
         "service.comparisons.comparing:run_comparison", "/comparisons/new/{dataset_id}"
     ),
     "batch": Kind("service.batches.scoring:run_batch", "/models/{model}/batches/new/{dataset_id}"),
+    "estimate": Kind("service.datasets.estimates:run_estimate", "/estimates/new/{dataset_id}"),
     "audit": Kind("service.audits.jobs:run_audit_job", "/audits/new/{dataset_id}"),
 }
 

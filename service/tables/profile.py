@@ -55,6 +55,7 @@ class Reading(_Frozen):
     key: str
     numbers: NumberStyle = NumberStyle()
     dates: DateStyle = DateStyle()
+    estimated: bool = False  # added by an estimate of groups
 
 
 class Profile(_Frozen):

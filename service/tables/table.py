@@ -26,7 +26,7 @@ class Chunk:
 
 class Table:
     def __init__(self, path: Path, profile: Profile) -> None:
-        self._path = path
+        self.path = path
         self.profile = profile
         self.rows = profile.rows
         self.names = [column.name for column in profile.columns]
@@ -47,7 +47,7 @@ class Table:
     def select(self, kinds: Mapping[str, Kind]) -> pl.LazyFrame:
         """Return the named columns as the kinds asked, under the names as given."""
         self.check(kinds)
-        return pl.scan_parquet(self._path, glob=False).select(self._typed(kinds))
+        return pl.scan_parquet(self.path, glob=False).select(self._typed(kinds))
 
     def check(self, kinds: Mapping[str, Kind]) -> None:
         """Refuse unless every cell of each column can be read as the kind asked."""
@@ -72,8 +72,8 @@ class Table:
         """Return the columns that a fit uses by default, and the reason for each other one."""
         skipped = {self.column(name).name for name in without}
         reasons = {
-            column.name: _why_not_a_feature(column)
-            for column in self.profile.columns
+            column.name: _why_not_a_feature(column, reading)
+            for column, reading in self._by_name.values()
             if column.name not in skipped
         }
         features = [name for name, reason in reasons.items() if reason is None]
@@ -86,7 +86,7 @@ class Table:
         column, reading = self._find(name)
         if column.type == kind:
             return column.problem
-        with pq.ParquetFile(self._path, pre_buffer=False) as file:
+        with pq.ParquetFile(self.path, pre_buffer=False) as file:
             return bad_cells(file, column.name, kind, reading)
 
     def _typed(self, kinds: Mapping[str, Kind]) -> list[pl.Expr]:
@@ -107,7 +107,7 @@ class Table:
     def _chunks(self, kinds: Mapping[str, Kind], rows: int) -> Iterator[Chunk]:
         keys = [reading.key for reading in self.profile.readings]
         expressions, errors = self._typed(kinds), self._errors(kinds)
-        with pq.ParquetFile(self._path, pre_buffer=False) as file:
+        with pq.ParquetFile(self.path, pre_buffer=False) as file:
             for batch in file.iter_batches(rows, columns=keys):
                 frame = pl.DataFrame(batch)
                 original = frame.clone()
@@ -115,7 +115,9 @@ class Table:
                 yield Chunk(original, frame.select(expressions), frame.select(errors).to_series())
 
 
-def _why_not_a_feature(column: Column) -> str | None:
+def _why_not_a_feature(column: Column, reading: Reading) -> str | None:
+    if reading.estimated:
+        return "It estimates the group."
     if column.distinct == 0:
         return "It is empty."
     if column.identifier:

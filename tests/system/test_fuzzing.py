@@ -65,7 +65,10 @@ class Installation:
             for name, value in records[0].items()
         ]
         scorecard = {"name": "card", "sensitive": "sex", "higher_is_favorable": True, "cutoff": 60}
+        census = api.upload("name,white,black,api,native,multiple,hispanic\nMale,1,0,0,0,0,0\n")
         self._bodies = {
+            "estimates": {"surname": "sex", "area": "sex"}
+            | dict.fromkeys(("surname_table", "area_table"), census["id"]),
             "datasets": {"file": self._csv.encode()},
             "models": fit,
             "imports": {"file": SCORECARD.encode(), "spec": json.dumps(data | scorecard)},

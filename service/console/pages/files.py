@@ -2,10 +2,17 @@
 
 from fastapi import Response
 
+from service.console.columns import Columns
+from service.console.controls import controls, request_from
+from service.console.formats import counted
 from service.console.routing import form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
-from service.datasets.catalog import delete_dataset, open_dataset
+from service.console.vocabulary import Choice
+from service.datasets.catalog import delete_dataset, list_datasets, open_dataset
+from service.datasets.estimates import submit_estimate
+from service.datasets.schemas import EstimateRequest
+from service.kit.paging import Paging
 from service.web.routing import ADMIN_ONLY, ANY_ROLE
 
 
@@ -31,4 +38,27 @@ def delete_file(visit: Visit, dataset_id: str) -> Response:
         "Its rows are removed for good. Models and audits made from it stay.",
         verb="Delete file",
         back=f"/files/{dataset.id}",
+    )
+
+
+@form_page("/estimates/new", ANY_ROLE)
+def choose_people(visit: UploadVisit) -> Response:
+    return choose_file(visit, "Estimate groups", "A row for each applicant, with surname and area.")
+
+
+@form_page("/estimates/new/{dataset_id}", ANY_ROLE)
+def estimate_groups(visit: Visit, dataset_id: str) -> Response:
+    dataset, _ = open_dataset(visit.store, dataset_id)
+    if visit.submitted:
+        with visit.form.catching():
+            request = request_from(visit.form, EstimateRequest)
+            job = submit_estimate(visit.store, dataset.id, request, visit.actor)
+            return redirect(f"/jobs/{job.id}")
+    files = list_datasets(visit.store, Paging(limit=200)).items
+    return visit.show(
+        "files/estimate.html",
+        dataset=dataset,
+        columns=Columns(dataset, visit.form),
+        controls=controls(EstimateRequest),
+        tables=[Choice(f.id, f.name, counted(f.rows, "row")) for f in files if f.id != dataset.id],
     )

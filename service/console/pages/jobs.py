@@ -6,6 +6,7 @@ from service.batches.catalog import get_batch
 from service.console.forms import given
 from service.console.routing import action, page, redirect
 from service.console.visits import Visit
+from service.datasets.catalog import open_dataset
 from service.jobs import catalog
 from service.jobs.kinds import KINDS
 from service.jobs.schemas import Job
@@ -26,6 +27,7 @@ def job(visit: Visit, job_id: str) -> Response:
     if found.result_url and _has_result(visit.store, found):
         # A result's page has the address that the API gives it, less the prefix and the download.
         address = f"/batches/{found.id}" if found.kind == "batch" else found.result_url
+        address = address.replace("/datasets/", "/files/") if found.kind == "estimate" else address
         return redirect(address.removeprefix("/v1"), **given({"done": visit.form.text("done")}))
     again = KINDS[found.kind].form.format(model=found.model, dataset_id=found.dataset_id)
     if found.dataset_id is None:
@@ -34,13 +36,15 @@ def job(visit: Visit, job_id: str) -> Response:
 
 
 def _has_result(store: Store, job: Job) -> bool:
-    """Versions and batches can be deleted, and their jobs stay."""
+    """Versions, batches and files can be deleted, and their jobs stay."""
     _, versioned, version = (job.result_url or "").rpartition("/versions/")
     try:
         if versioned:
             get_card(store, job.model or "", int(version))
         elif job.kind == "batch":
             get_batch(store, job.id)
+        elif job.kind == "estimate":
+            open_dataset(store, (job.result_url or "").rpartition("/")[2])
     except NotFoundError:
         return False
     return True

@@ -12,7 +12,7 @@ HEAD_ROWS = 100
 _MOST_TITLE_ROWS = 20
 _MOST_WIDE_TITLE_ROWS = 2
 FIGURE = re.compile(r"\W*\d[\d\W]*")  # a number or a date, in any style
-_CODE = re.compile(r"[A-Za-z]{1,8}[ _.]?\d+\w?")  # such as X1 or Q12a
+_CODE = re.compile(r"[A-Za-z]{1,8}[ _.]?\d[\w.]*")  # such as X1, Q12a or P9_005N
 _UNIT = re.compile(
     r"[-%$€£¥]|\(\D+\)|\[\D+\]|(in )?(usd|eur|gbp|chf|years?|months?|days?|hours?|points|kg|cm)",
     re.IGNORECASE,

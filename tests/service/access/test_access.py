@@ -17,6 +17,7 @@ EVERY_ROLE = {
     "POST /v1/datasets",
     "GET /v1/datasets",
     "GET /v1/datasets/_",
+    "POST /v1/datasets/_/estimates",
     "GET /v1/models",
     "GET /v1/models/_",
     "GET /v1/models/_/versions",

@@ -34,6 +34,7 @@ OTHERS = {
     ],
     ("auditor", "predictor"): [
         *("/", "/files", "/files/*", "/jobs", "/jobs/*", "/jobs/*/cancel"),
+        *("/estimates/new", "/estimates/new/*"),
         *("/models", "/models/*", "/models/*/versions", "/models/*/versions/*"),
         *("/comparisons", "/comparisons/*", "/models/*/batches", "/batches/*"),
         *("/batches/*/decisions.*", "/models/*/seats", "/seats/*", "/seats/*/offers.csv"),
