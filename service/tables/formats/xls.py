@@ -57,8 +57,8 @@ def _cell_text(book: Any, sheet: Any, decimal: str) -> pl.DataFrame:
         if cell.ctype == xlrd.XL_CELL_BOOLEAN:
             return "true" if cell.value else "false"
         if isinstance(cell.value, str):
-            return str(cell.value)
-        if (show := displays[cell.xf_index]) and (shown := show(cell.value)):
+            return cell.value
+        if (show := displays[int(cell.xf_index)]) and (shown := show(cell.value)):
             return shown
         if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_958_466:  # the year 10000
             return str(xlrd.xldate_as_datetime(cell.value, book.datemode)).removesuffix(" 00:00:00")
