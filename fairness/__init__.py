@@ -22,7 +22,9 @@ if TYPE_CHECKING:
         TwoNaiveBayesClassifier,
     )
     from fairness.library.measures import cvs, nmi
+    from fairness.library.search import search_alternatives
     from fairness.workflows.bisg import estimate_groups
+    from fairness.workflows.search.results import SearchResult
 
 __all__ = [
     "AuditResult",
@@ -32,6 +34,7 @@ __all__ = [
     "InputError",
     "PrejudiceRemoverClassifier",
     "RejectOptionClassifier",
+    "SearchResult",
     "ThresholdClassifier",
     "TwoNaiveBayesClassifier",
     "audit_decisions",
@@ -39,6 +42,7 @@ __all__ = [
     "cvs",
     "estimate_groups",
     "nmi",
+    "search_alternatives",
 ]
 
 # Loaded on first use, so that a process pays only for the libraries that it needs.
@@ -49,6 +53,7 @@ _HOMES = {
     "GroupBlindClassifier": "fairness.library.estimators",
     "PrejudiceRemoverClassifier": "fairness.library.estimators",
     "RejectOptionClassifier": "fairness.library.estimators",
+    "SearchResult": "fairness.workflows.search.results",
     "ThresholdClassifier": "fairness.library.estimators",
     "TwoNaiveBayesClassifier": "fairness.library.estimators",
     "audit_decisions": "fairness.audit.run",
@@ -56,6 +61,7 @@ _HOMES = {
     "cvs": "fairness.library.measures",
     "estimate_groups": "fairness.workflows.bisg",
     "nmi": "fairness.library.measures",
+    "search_alternatives": "fairness.library.search",
 }
 
 

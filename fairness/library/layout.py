@@ -65,8 +65,8 @@ class Wishes:
 class Names:
     """Hands out names that a model can tell apart, as near as possible to those wanted."""
 
-    def __init__(self) -> None:
-        self._taken: set[str | None] = {None}
+    def __init__(self, taken: Collection[str] = ()) -> None:
+        self._taken: set[str | None] = {None, *map(identity, taken)}
 
     def claim(self, wanted: str) -> str:
         name, number = wanted, 1

@@ -14,7 +14,10 @@ from service.cli.common import BAD_INPUT, UNAVAILABLE, complain
 from service.kit.errors import UnavailableError
 
 # Each command's module, which has a function of that name or an `app` of subcommands.
-_NAMES = ("serve", "worker", "audit", "fit", "predict", "backup", "restore", "models", "keys")
+_NAMES = (
+    *("serve", "worker", "audit", "fit", "search", "predict"),
+    *("backup", "restore", "models", "keys"),
+)
 _MODULES = {name: name for name in _NAMES} | {"worker": "serve", "restore": "backup"}
 _MODULES["estimate"] = "estimate"
 

@@ -8,7 +8,7 @@ import typer
 
 from fairness.core.errors import InputError, listing, quote
 from service.audits.schemas import Audit, AuditOptions, Source
-from service.cli.common import FAILED, AsJson, complain, load_settings, print_json
+from service.cli.common import FAILED, AsJson, check_report, complain, load_settings, print_json
 from service.cli.flags import Flags, Given, Reading, derived, with_columns
 from service.kit.validation import validated
 from service.web.roles import LOCAL
@@ -43,7 +43,7 @@ def audit(
             "invalid_option", "--fail-below must be above 0 and at most 1, such as 0.8."
         )
     for path in report or []:
-        _check_report(path, file)
+        check_report(path, file)
     if fail_below is not None:
         given.setdefault("min_impact_ratio", fail_below)
     try:
@@ -88,13 +88,6 @@ def _audit_file(file: Path, settled: dict[str, object], given: dict[str, Any]) -
             ],
         )
         return run_audit(table, options, source, limits, LOCAL.name)
-
-
-def _check_report(path: Path, log: Path) -> None:
-    if path.suffix.lower() not in (".html", ".xlsx"):
-        raise InputError("invalid_option", f"--report {quote(path)} must end in .html or .xlsx.")
-    if path.resolve() == log.resolve():
-        raise InputError("invalid_option", "--report would overwrite the log. Name another file.")
 
 
 def _write_report(result: Audit, path: Path) -> None:

@@ -19,26 +19,26 @@ _UNLIMITED = 10_000
 def print_audit(audit: Audit) -> None:
     notes = [("Reading noted", note) for note in audit.source.notes]
     for name, text in [*record.scope(audit), *notes]:
-        _print_entry(name, text, 20)
-    _print_grid("Summary", overview(audit))
+        print_entry(name, text, 20)
+    print_grid("Summary", overview(audit))
     for table in audit.tables:
         for title, grid in grids(audit, table).items():
-            _print_grid(f"{title} by {say.columns(table.sensitive)}", grid)
+            print_grid(f"{title} by {say.columns(table.sensitive)}", grid)
     terminal.print("\nFindings", style="bold")
     for finding in audit.findings:
-        _print_entry(record.SEVERITIES[finding.severity], as_flags(finding.message), 8)
+        print_entry(record.SEVERITIES[finding.severity], as_flags(finding.message), 8)
     if not audit.findings:
         terminal.print(record.NO_FINDINGS)
 
 
-def _print_entry(name: str, text: str, indent: int) -> None:
+def print_entry(name: str, text: str, indent: int) -> None:
     line = name.ljust(indent) + printable(text)
     # In a pipe, each entry stays on one line, for grep.
     width = terminal.width if terminal.is_terminal else _UNLIMITED
     terminal.print(textwrap.fill(line, width, subsequent_indent=" " * indent), soft_wrap=True)
 
 
-def _print_grid(title: str, grid: Grid) -> None:
+def print_grid(title: str, grid: Grid) -> None:
     columns = [column for column in grid.columns if column.key not in _LEFT_OUT]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in columns:

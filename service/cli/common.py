@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from rich.console import Console
 
-from fairness.core.errors import InputError
+from fairness.core.errors import InputError, quote
 from service.kit.errors import UnavailableError
 from service.kit.settings import Settings
 
@@ -54,6 +54,13 @@ def complain(message: str) -> None:
 
 def print_json(value: object) -> None:
     typer.echo(to_json(value, indent=2))
+
+
+def check_report(path: Path, source: Path | None) -> None:
+    if path.suffix.lower() not in (".html", ".xlsx"):
+        raise InputError("invalid_option", f"--report {quote(path)} must end in .html or .xlsx.")
+    if source is not None and path.resolve() == source.resolve():
+        raise InputError("invalid_option", "--report would overwrite the data. Name another file.")
 
 
 def load_settings(**options: object) -> Settings:

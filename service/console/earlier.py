@@ -12,6 +12,7 @@ from service.console.forms import Form
 from service.console.visits import Visit
 from service.kit.errors import NotFoundError
 from service.models.catalog import get_card
+from service.searches.catalog import get_search
 from service.storage.records import JobRecord
 from service.storage.store import require
 
@@ -25,6 +26,8 @@ def earlier_request(visit: Visit, kind: str) -> dict[str, Any]:
             return get_card(visit.store, name, int(version)).spec | {"name": name}
         case ["audits", audit_id] if kind == "audit":
             return get_audit(visit.store, audit_id).request
+        case ["searches", search_id] if kind == "search":
+            return get_search(visit.store, search_id).request
         case ["jobs", job_id]:
             with visit.store.database.reading() as session:
                 if (job := require(session, JobRecord, job_id, "job")).kind == kind:

@@ -8,7 +8,7 @@ from fairness.learners import LEARNERS
 from fairness.methods import METHODS
 from service.comparisons.schemas import ComparisonRequest
 from service.console.columns import MEANINGS, Columns
-from service.console.controls import Control, besides, controls, read, request_from
+from service.console.controls import Control, M, besides, controls, read, request_from
 from service.console.earlier import note_unheld
 from service.console.forms import Form, control_at, given
 from service.console.vocabulary import Choice
@@ -22,7 +22,7 @@ from service.storage.store import Store
 from service.tables import Column
 
 _TUNING = "learner_options."
-_BY_HAND = (*MEANINGS, *FEATURE_FIELDS, "directions", "dataset_id", "candidates")
+BY_HAND = (*MEANINGS, *FEATURE_FIELDS, "directions", "dataset_id", "candidates")
 _MOST_PLACES = 20
 
 
@@ -76,9 +76,9 @@ class FitForm:
         """Those of every method and learner, so that one left over is refused and not dropped."""
         every = [controls(each.settings) for each in METHODS.values()]
         every += [controls(each.settings, _TUNING) for each in LEARNERS.values()]
-        named = {c.name: c for each in every for c in each.values()} | self.applicable()
-        tuning = [named.pop(name) for name in list(named) if name.startswith(_TUNING)]
-        return [control for name, control in named.items() if name not in _BY_HAND], tuning
+        by_name = {c.name: c for each in every for c in each.values()} | self.applicable()
+        tuning = [by_name.pop(name) for name in list(by_name) if name.startswith(_TUNING)]
+        return [control for name, control in by_name.items() if name not in BY_HAND], tuning
 
     def fit_request(self) -> FitRequest:
         form, values = self._form, self._training_data()
@@ -100,12 +100,12 @@ class FitForm:
         if request and "method" not in request:
             self._form.extend([("method", self.methods[0].value)])
         options, tuning = self._options()
-        self.columns.fill([*options, *besides(TrainingData, _BY_HAND)], request)
+        self.columns.fill([*options, *besides(TrainingData, BY_HAND)], request)
         self.columns.fill(tuning, request.get("learner_options", {}))
         self._fill_training_data(request)
 
     def fill_comparison(self, request: dict[str, Any]) -> None:
-        self.columns.fill(besides(ComparisonRequest, _BY_HAND), request)
+        self.columns.fill(besides(ComparisonRequest, BY_HAND), request)
         self._fill_training_data(request)
         note_unheld(self._form, request.keys() & {"candidates"})
 
@@ -204,8 +204,13 @@ class FitForm:
 
 
 def named_fit(form: Form, values: dict[str, Any]) -> FitRequest:
+    return named(FitRequest, form, values)
+
+
+def named(schema: type[M], form: Form, values: dict[str, Any]) -> M:
+    """The request that makes the model which the form names."""
     try:
-        return validated(FitRequest, values | {"name": form.trimmed("name")})
+        return validated(schema, values | {"name": form.trimmed("name")})
     except InputError as error:
         if error.field != "name":
             raise

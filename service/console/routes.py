@@ -13,6 +13,7 @@ from service.console.pages import (  # noqa: F401
     models,
     monitor,
     outcomes,
+    searches,
     seats,
     sign_in,
     trials,

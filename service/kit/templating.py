@@ -6,9 +6,9 @@ from service.kit import charts
 from service.kit.display import shown_in_page
 
 
-def templates_of(package: str) -> Environment:
+def templates_of(*packages: str) -> Environment:
     templates = Environment(
-        loader=ChoiceLoader([PackageLoader(package), PackageLoader("service.kit")]),
+        loader=ChoiceLoader([PackageLoader(each) for each in (*packages, "service.kit")]),
         autoescape=True,
         finalize=shown_in_page,
         undefined=StrictUndefined,

@@ -114,6 +114,12 @@ def list_versions(store: Store, name: str, paging: Paging) -> Page[ModelCard]:
         )
 
 
+def model_names(store: Store) -> list[str]:
+    query = select(ModelRecord.name).where(ModelRecord.live_version.is_not(None))
+    with store.database.reading() as session:
+        return sorted(session.scalars(query))
+
+
 def version_numbers(store: Store, name: str) -> list[int]:
     query = select(VersionRecord.version).where(VersionRecord.name == name)
     with store.database.reading() as session:

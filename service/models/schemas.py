@@ -87,6 +87,15 @@ class LeftOut:
     reason: str
 
 
+@dataclass(frozen=True)
+class Adopted:
+    """The search that found a version's scorer."""
+
+    id: str
+    candidate: int
+    recommended: bool
+
+
 class CardDataset(DatasetReference):
     rows_with_outcome: int | None = Field(
         default=None, description="Of the rows used. Null on a card that did not count them."
@@ -116,6 +125,7 @@ class Provenance:
     # After a recalibration, whose own rows are `dataset`, the file that trained the scorer.
     training_dataset: CardDataset | None = None
     imported: ModelFile | None = None
+    search: Adopted | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,7 @@ from service.monitoring import routes as monitoring
 from service.predictions import routes as predictions
 from service.predictions.deciding import Predictor
 from service.predictions.serving import ServedModels
+from service.searches import routes as searches
 from service.selections import routes as selections
 from service.storage.store import Store
 from service.web import openapi
@@ -45,6 +46,7 @@ FEATURES = (
     batches,
     selections,
     comparisons,
+    searches,
     audits,
     decisions,
     activity,

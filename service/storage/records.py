@@ -127,6 +127,12 @@ class ComparisonRecord(CreatedRecord):
     result: Mapped[Json]
 
 
+class SearchRecord(CreatedRecord):
+    __tablename__ = "searches"
+
+    result: Mapped[Json]
+
+
 class BatchRecord(CreatedRecord):
     __tablename__ = "batches"
 

@@ -23,6 +23,7 @@ def addresses(api):
         "dataset_id": latest("datasets"),
         "audit_id": latest("audits"),
         "comparison_id": latest("comparisons"),
+        "search_id": latest("searches"),
         **{f"{n}_id": latest(f"models/hostile/{n}s") for n in ("selection", "decision")},
         "batch_id": latest("models/hostile/batches"),
     }
@@ -45,6 +46,7 @@ def test_every_page_is_accessible_and_shows_hostile_text_as_text(visit, furnishe
             showing.add(address.split("/")[1])
         person.check_page()
     assert showing >= {"audits", "models", "files", "batches", "seats", "decisions", "comparisons"}
+    assert "searches" in showing
 
 
 def test_hostile_choices_come_back_as_they_were_sent(visit, furnished):

@@ -39,7 +39,7 @@ class Installation:
     """One of everything, and a request that works for each operation that has a body."""
 
     def __init__(self, api, loans):
-        self.api, self._csv = api, loans.head(300).write_csv()
+        self.api, self._csv = api, loans.head(400).write_csv()
         data = {"dataset_id": api.upload(self._csv)["id"]}
         seats = data | {"id_column": "applicant_id", "seats": 20}
         fit = data | LOANS | {"name": "loans"}
@@ -47,6 +47,8 @@ class Installation:
         jobs = [submit(api, "/v1/models", **fit) for _ in range(2)]
         assert [api.wait(job)["status"] for job in jobs] == ["succeeded"] * 2
         compared = submit(api, "/v1/comparisons", **comparison)
+        search = data | LOANS | {"incumbent": {"model": "loans"}, "max_fits": 1}
+        searched = submit(api, "/v1/searches", **search)
         batch = api.wait(submit(api, "/v1/models/loans/batches", **data))
         records = loans.head(2).to_dicts()
         [decided, _] = api.predict("loans", records, id_column="applicant_id")
@@ -56,6 +58,7 @@ class Installation:
             "version": 2,
             "batch_id": batch["id"],
             "comparison_id": api.wait(compared)["id"],
+            "search_id": api.wait(searched)["id"],
             "selection_id": selection["id"],
             "audit_id": selection["audit_id"],
             "decision_id": decided["decision_id"],
@@ -79,6 +82,8 @@ class Installation:
             "recalibrations": data,
             "selections": seats,
             "comparisons": comparison,
+            "searches": search,
+            "adoptions": {"candidate": 1, "name": "adopted"},
             "audits": data | {"decision": "approved", "favorable": "yes", "sensitive": "sex"},
             "outcomes": {"outcomes": [{"decision_id": decided["decision_id"], "outcome": "no"}]},
             "erasures": {"applicant_id": records[1]["applicant_id"]},

@@ -12,8 +12,13 @@ _TEMPLATES.globals |= {"say": wording, "record": record, "grids": grids}
 
 
 def render_page(audit: Audit) -> str:
+    return framed(render_body(audit), "Decision audit", audit.source.name, audit)
+
+
+def framed(body: Markup, title: str, subject: str, filed: record.Filed) -> str:
     """One page that needs nothing else, and prints on A4 or Letter."""
-    return _TEMPLATES.get_template("report.html").render(audit=audit)
+    frame = _TEMPLATES.get_template("report.html")
+    return frame.render(body=body, title=title, subject=subject, filed=filed)
 
 
 def render_body(audit: Audit) -> Markup:

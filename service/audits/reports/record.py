@@ -1,6 +1,8 @@
 """What a filed report must record: the source, the rows, the request and each figure's method."""
 
 import json
+from datetime import datetime
+from typing import Protocol
 
 from fairness.audit import wording as say
 from fairness.audit.analyses import analyses_of
@@ -46,6 +48,17 @@ _METHODS = {
     "Shortfall": "The further favorable decisions that the group would have at the reference's "
     "rate.",
 }
+
+
+class Filed(Protocol):
+    """What a report's frame says of the result in it."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def created_at(self) -> datetime: ...
+    @property
+    def software_version(self) -> str: ...
 
 
 def topic(finding: Finding) -> str:

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from xlsxwriter import Workbook
 
@@ -33,10 +33,8 @@ Field = tuple[str, str, list[Any]]
 
 def render_workbook(audit: Audit) -> bytes:
     output = io.BytesIO()
-    with Workbook(output, {"in_memory": True}) as workbook:
-        created = audit.created_at.replace(tzinfo=None)
-        workbook.set_properties({"title": "Decision audit", "created": created})
-        writer = _Writer(workbook, audit)
+    sensitive, fractional = audit.tables[-1].sensitive, audit.groups_estimated
+    with Writer(output, "Decision audit", audit, sensitive, fractional=fractional) as writer:
         findings = [
             (f"{record.SEVERITIES[f.severity]}: {record.topic(f).lower()}", f.message)
             for f in audit.findings
@@ -59,10 +57,29 @@ def render_workbook(audit: Audit) -> bytes:
     return output.getvalue()
 
 
-class _Writer:
-    def __init__(self, workbook: Any, audit: Audit) -> None:
-        self._workbook, self._audit = workbook, audit
+class Writer:
+    """Any report's sheets. Counts are `fractional` where groups are estimated."""
+
+    def __init__(
+        self,
+        output: io.BytesIO,
+        title: str,
+        filed: record.Filed,
+        sensitive: Sequence[str],
+        *,
+        fractional: bool = False,
+    ) -> None:
+        self._workbook = Workbook(output, {"in_memory": True})
+        created = filed.created_at.replace(tzinfo=None)
+        self._workbook.set_properties({"title": title, "created": created})
+        self._name, self._sensitive, self._fractional = f"{title} {filed.id}", sensitive, fractional
         self._formats: dict[str, Any] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workbook.close()
 
     def text_sheet(self, title: str, blocks: dict[str, Sequence[tuple[str, str | float]]]) -> None:
         """Blocks of named lines, each under its heading."""
@@ -113,7 +130,7 @@ class _Writer:
         if column.kind == "group":
             return [
                 (name, "text", [group.get(name, "(all)") for group in values])
-                for name in self._audit.tables[-1].sensitive
+                for name in self._sensitive
             ]
         fields: list[Field] = [(column.title, column.kind, values)]
         for end, name in enumerate(("low", "high") if column.interval else ()):
@@ -122,14 +139,14 @@ class _Writer:
         return fields
 
     def _format_of(self, kind: str) -> str:
-        fractional = kind == "count" and self._audit.groups_estimated
+        fractional = kind == "count" and self._fractional
         return _NUMBER_FORMATS["tenths" if fractional else kind]
 
     def _sheet(self, title: str) -> Any:
         sheet = self._workbook.add_worksheet(title)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
-        sheet.set_footer(f"&LDecision audit {self._audit.id}&C&A&RPage &P of &N")
+        sheet.set_footer(f"&L{self._name}&C&A&RPage &P of &N")
         return sheet
 
     def _write(self, sheet: Any, row: int, column: int, value: Any, style: dict[str, Any]) -> None:

@@ -21,6 +21,7 @@ OTHERS = {
         *("/files/*/delete", "/models/*/delete", "/batches/*/delete", "/erasures"),
         *("/models/*/versions/*/promote", "/models/*/versions/*/delete"),
         *("/fits/new", "/fits/new/*", "/comparisons/new", "/comparisons/new/*"),
+        *("/searches/new", "/searches/new/*", "/searches/*/adopt"),
         *("/comparisons/*/fit", "/models/*/recalibrations/new", "/models/*/recalibrations/new/*"),
     ],
     ("auditor",): [
@@ -36,6 +37,7 @@ OTHERS = {
         *("/", "/files", "/files/*", "/jobs", "/jobs/*", "/jobs/*/cancel"),
         *("/estimates/new", "/estimates/new/*"),
         *("/models", "/models/*", "/models/*/versions", "/models/*/versions/*"),
+        *("/searches", "/searches/*", "/searches/*/report.*"),
         *("/comparisons", "/comparisons/*", "/models/*/batches", "/batches/*"),
         *("/batches/*/decisions.*", "/models/*/seats", "/seats/*", "/seats/*/offers.csv"),
     ],

@@ -1,0 +1,55 @@
+"""The options of a search."""
+
+from typing import Literal
+
+from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr
+
+from fairness.core.settings import ColumnName, Settings, Whole, option
+from fairness.data.directions import GivenDirections
+from fairness.methods.base import Method, Share
+from fairness.methods.options import Options, resolve_options
+
+
+class TrainedOn(Settings):
+    column: ColumnName = option("Column that marks the incumbent's rows", default=..., column=True)
+    value: StrictStr | StrictBool | StrictInt | StrictFloat = option("Its value there", default=...)
+
+
+class SearchSettings(Settings):
+    selection_rate: Share | None = option(
+        "Share to approve", "Every candidate approves it. By default, the incumbent model's own."
+    )
+    max_auc_loss: StrictFloat = option(
+        "AUC that may be lost",
+        "How far an alternative's AUC may lie below the incumbent's.",
+        0.01,
+        ge=0,
+        le=0.5,
+    )
+    attribute_use: Literal["selection", "training"] = option(
+        "Use of the attribute",
+        "Selection varies features, learners and their settings. Training adds the gap penalty.",
+        "selection",
+        labels={
+            "selection": "Only to choose among models",
+            "training": "Also in training, to penalize the gap",
+        },
+    )
+    required: list[ColumnName] | None = option(
+        "Required features", "Columns that no candidate may drop.", column=True
+    )
+    directions: GivenDirections = Method.model_fields["directions"]  # type: ignore[assignment]
+    trained_on: TrainedOn | None = option(
+        "The incumbent's training rows",
+        "A column, and its value in the rows that trained the incumbent. Candidates train there.",
+    )
+    max_fits: Whole = option("Most candidates", "Each takes one fit.", 60, ge=1, le=500)
+    seed: Whole = option(
+        "Random seed", "The same seed gives the same search.", 0, ge=0, le=2**31 - 1
+    )
+
+    def plain_fit(self) -> Options:
+        """The options that the rows are checked and encoded by."""
+        return resolve_options(
+            {"method": "baseline", "directions": self.directions, "seed": self.seed}
+        )

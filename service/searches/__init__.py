@@ -1,0 +1,1 @@
+"""Searches for a less discriminatory alternative: running them, their reports, and adoption."""
