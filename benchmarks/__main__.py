@@ -14,15 +14,18 @@ NAMES = (
     "auditing",
     "estimates",
     "serving",
+    "imports",
     "batches",
     "monitoring",
 )
+# Asking for one also runs these.
+_PARTS = {"search": ("imports",)}
 
 _VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
 def main(names: list[str]) -> None:
-    for name in names or NAMES:
+    for name in dict.fromkeys(each for n in names or NAMES for each in (n, *_PARTS.get(n, ()))):
         rows: list[Measurement] = importlib.import_module(f"benchmarks.{name}").run()
         print(f"\n## {name}\n\n| Work | Evenhand | Peer | Ratio | Target | |\n{'|---' * 6}|")
         for row in rows:

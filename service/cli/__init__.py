@@ -4,6 +4,7 @@ import gc
 import sys
 from collections import UserDict
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any
 
 import typer
@@ -20,6 +21,7 @@ _NAMES = (
 )
 _MODULES = {name: name for name in _NAMES} | {"worker": "serve", "restore": "backup"}
 _MODULES["estimate"] = "estimate"
+_MODULES["import"] = "import_"
 
 
 class _OnDemand(UserDict[str, Any]):
@@ -30,7 +32,7 @@ class _OnDemand(UserDict[str, Any]):
         if hasattr(module, "app"):
             holder.add_typer(module.app, name=name)
         else:
-            holder.command()(getattr(module, name))
+            holder.command(name)(getattr(module, f"{name}_" if iskeyword(name) else name))
         return typer.main.get_group(holder).commands[name]
 
 

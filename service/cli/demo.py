@@ -9,13 +9,15 @@ from pydantic_core import to_jsonable_python
 from service.access.keys import list_keys
 from service.cli.cards import print_card
 from service.demo.population import loan_applications
-from service.demo.setup import MODEL, history_file, set_up_demo
+from service.demo.setup import MODEL, SCORECARD, history_file, set_up_demo
 from service.storage.store import Store
 
 
 def present_demo(store: Store, address: str) -> None:
     typer.echo("Preparing the demo. All of its data is generated.\n")
     print_card(to_jsonable_python(set_up_demo(store)))
+
+    typer.echo(f"\nThe lender's own scorecard has been imported too, as {SCORECARD}.")
 
     curl = "curl"
     if list_keys(store):

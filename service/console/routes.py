@@ -9,6 +9,7 @@ from service.console.pages import (  # noqa: F401
     files,
     fits,
     home,
+    imports,
     jobs,
     models,
     monitor,

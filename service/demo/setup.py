@@ -1,6 +1,7 @@
 """Filling a store with the demo's data, through the paths that users' data takes."""
 
 import time
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from service.audits.schemas import AuditRequest
 from service.datasets.catalog import create_dataset
 from service.decisions.entries import EntryMaker, Occasion, append
 from service.demo.population import loan_applications
+from service.imports.importing import submit_import
+from service.imports.schemas import ImportRequest
 from service.jobs.catalog import get_job
 from service.jobs.schemas import UNFINISHED
 from service.kit.errors import NotFoundError, UnavailableError
@@ -30,7 +33,7 @@ from service.storage.store import Store
 from service.tables import ReadOptions
 from service.web.roles import DEMO
 
-MODEL = "demo-loans"
+MODEL, SCORECARD = "demo-loans", "demo-scorecard"
 HISTORY_ROWS = 20_000
 LOG_DAYS, DECISIONS_A_DAY = 42, 240
 
@@ -47,6 +50,7 @@ def set_up_demo(store: Store) -> ModelCard:
             card = get_card(store, MODEL)
         except NotFoundError:
             card = _fit(store, dataset_id)
+        importing = _start_import(store, dataset_id)  # its process runs beside the work below
         if not _find(store, AuditRecord):
             request = AuditRequest(
                 dataset_id=dataset_id, decision="approved", favorable="yes", sensitive="sex"
@@ -54,6 +58,8 @@ def set_up_demo(store: Store) -> ModelCard:
             create_audit(store, request, DEMO)
         if not _find(store, DecisionRecord, DecisionRecord.model == MODEL):
             _log_past_weeks(store)
+        if importing:
+            _finish(store, importing)
     return card
 
 
@@ -89,14 +95,39 @@ def _fit(store: Store, dataset_id: str) -> ModelCard:
             m for m in ("thresholds", "group_blind", "baseline") if allows(store.settings, m)
         ),
     )
-    interrupted = _find(store, JobRecord, JobRecord.status.in_(UNFINISHED))
-    job_id = interrupted or submit_fit(store, request, DEMO).id
+    _finish(store, _interrupted(store, "fit") or submit_fit(store, request, DEMO).id)
+    return get_card(store, MODEL)
+
+
+def _start_import(store: Store, dataset_id: str) -> str | None:
+    """The job that imports the made-up lender's scorecard, unless that is there already."""
+    with suppress(NotFoundError):
+        get_card(store, SCORECARD)
+        return None
+    request = ImportRequest(
+        name=SCORECARD,
+        dataset_id=dataset_id,
+        sensitive="sex",
+        higher_is_favorable=True,
+        cutoff=660,
+        target="approved",
+        favorable="yes",
+    )
+    with Path(__file__).with_name("scorecard.csv").open("rb") as file:
+        earlier = _interrupted(store, "import")
+        return earlier or submit_import(store, file, "scorecard.csv", request, DEMO).id
+
+
+def _interrupted(store: Store, kind: str) -> str | None:
+    return _find(store, JobRecord, JobRecord.kind == kind, JobRecord.status.in_(UNFINISHED))
+
+
+def _finish(store: Store, job_id: str) -> None:
     while not (job := get_job(store, job_id)).ended:
         time.sleep(0.1)
     if job.status != "succeeded":
         cause = job.error.detail if job.error else "It was cancelled."
-        raise UnavailableError("demo_failed", f"The demo's fit did not succeed. {cause}")
-    return get_card(store, MODEL)
+        raise UnavailableError("demo_failed", f"The demo's {job.kind} did not succeed. {cause}")
 
 
 def _log_past_weeks(store: Store) -> None:

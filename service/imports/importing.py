@@ -105,8 +105,10 @@ def _import(attempt: Attempt, request: ImportJob) -> None:
         "check_column": check,
         **options.as_spec(),
     }
+    # These played no part.
+    spec.pop("calibration", None)
     if not (task.target and options.method.promises_parity):
-        del spec["objective"]  # it played no part
+        del spec["objective"]
     provenance = Provenance(
         spec=spec, dataset=CardDataset.of(dataset, card), left_out=[], imported=request.file
     )

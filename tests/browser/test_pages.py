@@ -75,8 +75,8 @@ def test_the_demo_is_marked_as_generated_and_its_monitor_agrees_with_the_api(vis
     for address in ("/models", "/audits", "/files", "/jobs"):
         person.open(address)
         marked = person.page.get_by_role("row").filter(has=person.page.locator(".generated"))
-        expect(marked).to_have_count(1)
-        expect(marked).to_contain_text("loans")
+        expect(marked).to_have_count(2 if address in ("/models", "/jobs") else 1)
+        expect(marked.filter(has_text="loans")).to_have_count(1)
 
     person.open("/models/demo-loans/monitor")
     expect(person.page.get_by_role("heading", level=1)).to_contain_text("Generated")

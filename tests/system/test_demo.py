@@ -52,6 +52,10 @@ def test_the_demo_prints_its_figures_and_calls_that_work(demo):
     assert abs(after) < 0.03
     assert re.search(rf"CVS +{before:.3f} +{after:.3f}", demo.output)
 
+    scorecard = ok(demo.api.get("/v1/models/demo-scorecard"))["measured"]
+    assert scorecard["impact_ratio"] < 0.8
+    assert scorecard["accuracy"] > 0.7
+
     calls = re.findall(r"^curl .*", demo.output, re.MULTILINE)
     decision, audit, dataset = (json.loads(run_shell(demo, call)) for call in calls)
     assert decision["predictions"][0]["reasons"]

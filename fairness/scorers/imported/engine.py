@@ -51,9 +51,7 @@ class Engine(ABC):
             return grown.astype(np.float32).astype(float) if self.single else grown
         if self.link != "logistic":
             return margins
-        if not self.single:
-            return np.asarray(expit(margins))
-        return (1 / (1 + np.exp(np.minimum(-margins, 88.7)).astype(np.float32))).astype(float)
+        return np.asarray(expit(margins.astype(np.float32) if self.single else margins), float)
 
     def fault(self, features: Sequence[Feature], row: Floats) -> str:
         """Why a `partial` engine cannot score this row."""

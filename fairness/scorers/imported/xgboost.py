@@ -20,8 +20,8 @@ from fairness.scorers.imported.engine import (
     several_outputs,
     unsupported,
 )
+from fairness.scorers.imported.forest import Forest
 from fairness.scorers.imported.inputs import Columns, Opened, unnamed_categories
-from fairness.scorers.trees import MIN_ROWS_FOR_THREADS
 
 if TYPE_CHECKING:
     from xgboost import Booster
@@ -32,6 +32,7 @@ _LINKS: dict[Link, str] = {
     "identity": r"binary:logitraw|rank:\w+|reg:(linear|\w+error)",
 }
 _LARGEST_CODE = 2**24
+_PROBE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -41,30 +42,21 @@ class XGBoost(Engine):
     packages: ClassVar[dict[str, str]] = {"xgboost": "xgboost-cpu"}
 
     content: bytes
+    arrays: Plain  # of the `Forest`
 
     @cached_property
-    def _alone(self) -> "Booster":
-        return _load(self.content, threads=1)
+    def _forest(self) -> Forest:
+        return Forest(**self.arrays)
 
     @cached_property
-    def _threaded(self) -> "Booster":
-        return _load(self.content, threads=0)
-
-    def _booster(self, table: Floats) -> "Booster":
-        return self._threaded if len(table) >= MIN_ROWS_FOR_THREADS else self._alone
+    def _booster(self) -> "Booster":
+        return _load(self.content)
 
     def margins(self, table: Floats) -> Floats:
-        found = self._booster(table).inplace_predict(
-            _single(table), predict_type="margin", validate_features=False
-        )
-        return np.asarray(found, dtype=float).reshape(len(table))
+        return self._forest.margins(table)
 
     def contributions(self, table: Floats) -> Floats:
-        from xgboost import DMatrix
-
-        rows = DMatrix(_single(table), nthread=1)
-        found = self._booster(table).predict(rows, pred_contribs=True, validate_features=False)
-        return np.asarray(found, dtype=float)[:, :-1]
+        return _predict(self._booster, table, pred_contribs=True)[:, :-1]
 
 
 def read(content: bytes, columns: Columns) -> Opened:
@@ -82,7 +74,7 @@ def read(content: bytes, columns: Columns) -> Opened:
 def _read(content: bytes, columns: Columns) -> Opened:
     if re.match(rb'\s*\{\s*"', content):
         _check(json.loads(content)["learner"])  # before the native parser, where that is possible
-    booster = _load(content.lstrip(), threads=1)
+    booster = _load(content.lstrip())
     learner = json.loads(booster.save_raw("json"))["learner"]
     link, forest = _check(learner)
     names = columns.match(learner["feature_names"] or None, booster.num_features())
@@ -103,7 +95,7 @@ def _read(content: bytes, columns: Columns) -> Opened:
             f"Training did best at round {best:,}, and all {rounds:,} rounds are used, as a "
             f"Booster uses them. For the best alone, save booster[:{best}]."
         )
-    return Opened(XGBoost(link, True, bytes(booster.save_raw("ubj"))), inputs, doubts)
+    return Opened(_engine(booster, link), inputs, doubts)
 
 
 def _check(learner: Plain) -> tuple[Link, Plain]:
@@ -144,7 +136,7 @@ def _check_nodes(tree: Plain, width: int) -> None:
         int(tree["tree_param"]["size_leaf_vector"]) <= 1
         and all(0 <= parent < len(pairs) for parent in tree["parents"][1:])
         and np.isfinite(tree["split_conditions"])[[*{*range(len(pairs))} - by_category]].all()
-        and by_category & splits.keys() <= {*tree.get("categories_nodes", ())}
+        and by_category & splits.keys() <= {*tree.get("categories_nodes", ())} <= by_category
         and [*tree.get("categories_segments", ()), len(codes)] == [0, *accumulate(sizes)]
         and all(0 <= code < _LARGEST_CODE for code in codes)
     ):
@@ -166,13 +158,40 @@ def _category_names(column: str, encoded: dict[str, Any], columns: Columns) -> l
     raise unnamed_categories([column])
 
 
-def _load(content: bytes, *, threads: int) -> "Booster":
+def _engine(booster: "Booster", link: Link) -> XGBoost:
+    model, width = json.loads(booster.save_raw("json")), booster.num_features()
+    ensemble = model["learner"]["gradient_booster"]
+    stored = ensemble.get("gbtree", ensemble)["model"]
+    trees = stored["trees"]
+    # With every leaf at 0, what remains is the base margin as XGBoost rounds it.
+    stored["trees"] = [t | {"split_conditions": [0.0] * len(t["parents"])} for t in trees]
+    base = _predict(_load(json.dumps(model).encode()), np.zeros((1, width)), output_margin=True)
+    weights = ensemble.get("weight_drop", [1.0] * len(trees))
+    forest = Forest.of(trees, weights, base=base.item(), width=width)
+
+    # Rows of the trees' own thresholds, of codes and of gaps, which meet every kind of split.
+    random, numbers = np.random.default_rng(0), np.isfinite(forest.thresholds)
+    table = np.empty((_PROBE_ROWS, width))
+    for i in range(width):
+        own = forest.thresholds[numbers & (forest.columns % width == i)]
+        table[:, i] = random.choice([np.nan, *own, *range(int(forest.most_codes[i]))], _PROBE_ROWS)
+    if not np.allclose(
+        forest.margins(table), _predict(booster, table, output_margin=True), 1e-5, 1e-5
+    ):
+        raise unsupported("Evenhand cannot reproduce this model's outputs. Import it as ONNX.")
+    return XGBoost(link, True, bytes(booster.save_raw("ubj")), vars(forest))
+
+
+def _load(content: bytes) -> "Booster":
     from xgboost import Booster
 
     booster = Booster(model_file=bytearray(content))
-    booster.set_param({"nthread": threads})
+    booster.set_param({"nthread": 1})
     return booster
 
 
-def _single(table: Floats) -> Any:
-    return table.clip(-LARGEST_SINGLE, LARGEST_SINGLE).astype(np.float32, order="C")
+def _predict(booster: "Booster", table: Floats, **wanted: Any) -> Floats:
+    from xgboost import DMatrix
+
+    rows = DMatrix(table.clip(-LARGEST_SINGLE, LARGEST_SINGLE).astype(np.float32), nthread=1)
+    return np.asarray(booster.predict(rows, validate_features=False, **wanted), dtype=float)

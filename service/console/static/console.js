@@ -1,11 +1,12 @@
 // Conveniences only: every page works without this file.
 
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
-const fieldsOf = (form) => new URLSearchParams(new FormData(form)).toString();
+const textsOf = (form) => [...new FormData(form)].filter(([, value]) => typeof value === "string");
+const fieldsOf = (form) => new URLSearchParams(textsOf(form)).toString();
 
 // The address holds the choices, so that Back, a reload and signing in again all keep them.
 function keepInAddress(form) {
-  const filled = [...new FormData(form)].filter(([name, value]) => value && name !== "token");
+  const filled = textsOf(form).filter(([name, value]) => value && name !== "token");
   const query = new URLSearchParams(filled).toString();
   for (const link of document.querySelectorAll("[data-carries]")) {
     link.search = [query, link.dataset.carries].filter(Boolean).join("&");
@@ -134,7 +135,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     if (type === "drop") {
       const input = zone.querySelector("input");
       input.files = event.dataTransfer.files;
-      input.form.requestSubmit();
+      if (!input.form.matches(".sheet")) input.form.requestSubmit();
     }
   });
 }

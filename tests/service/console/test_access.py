@@ -20,6 +20,7 @@ OTHERS = {
     (): [
         *("/files/*/delete", "/models/*/delete", "/batches/*/delete", "/erasures"),
         *("/models/*/versions/*/promote", "/models/*/versions/*/delete"),
+        *("/imports/new", "/imports/new/*"),
         *("/fits/new", "/fits/new/*", "/comparisons/new", "/comparisons/new/*"),
         *("/searches/new", "/searches/new/*", "/searches/*/adopt"),
         *("/comparisons/*/fit", "/models/*/recalibrations/new", "/models/*/recalibrations/new/*"),
