@@ -25,6 +25,11 @@ RISK = FALSE_ALERT_RATE / 4
 # Every population moves a little. Smaller changes are not reported, however certain they are.
 LEAST_GAP_CHANGE = 0.02
 LEAST_DRIFT = 0.05
+# Where one decision is rare, a few points are all of it. So these shares of it are reported too.
+LEAST_RELATIVE_GAP = 0.2
+LEAST_RELATIVE_DRIFT = 0.5
+# Fewer decisions can hardly show a gap, and would only raise the bar for the other groups.
+MIN_GAP_ROWS = 10
 
 AlertCode = Literal["rate_gap", "score_drift", "missing_inputs", "input_warnings", "missing_groups"]
 
@@ -82,7 +87,7 @@ class Expectation:
         rules the same report checks.
         """
         groups = [*self.groups, *unseen]
-        tested = rows >= MIN_REFERENCE_ROWS
+        tested = rows >= MIN_GAP_ROWS
         sizes = tested.sum(axis=1)
         comparisons = int((sizes * (sizes - 1)).sum())
         if not comparisons:
@@ -93,7 +98,9 @@ class Expectation:
             rates, pairs = favorable[window, here] / rows[window, here], np.ix_(here, here)
             down, up = share_errors(rates, rows[window, here], RISK / versions / comparisons)
             # Each matrix has a row for the group that fares better, and a column for the other.
-            excess = slack[pairs] + np.hypot.outer(down, up)
+            rarer = np.minimum.outer(rates, 1 - rates)
+            least = np.minimum(LEAST_GAP_CHANGE, LEAST_RELATIVE_GAP * rarer)
+            excess = np.maximum(slack[pairs], least) + np.hypot.outer(down, up)
             allowed = np.maximum(expected[pairs], ((1 - self.min_impact_ratio) * rates)[:, None])
             beyond = np.subtract.outer(rates, rates) - allowed - excess
             for low in np.flatnonzero(beyond.max(axis=0) > 0).tolist():
@@ -114,8 +121,7 @@ class Expectation:
         shown = (rates[:, :, None] - rates[:, None, :]).max(axis=0)
         risk = RISK / versions / (len(rows) * (len(rows) - 1))
         down, up = share_errors(rates.mean(axis=0), rows, risk)
-        slack = np.maximum(np.hypot.outer(up, down), LEAST_GAP_CHANGE)
-        return np.maximum(shown, self.tolerance), slack
+        return np.maximum(shown, self.tolerance), np.hypot.outer(up, down)
 
     def drift(self, bins: Ints, decided: Ints) -> Floats:
         """In each window, how far the share below a bin's edge or the cut is from the expected one.
@@ -137,6 +143,7 @@ class Expectation:
         at_edges = self._moved(self._below_edges(bins), bins, self.bin_doubt, versions)
         # The cut shows what bins may hide: the first release's put tied scores with lower ones.
         at_cut = self._moved(self._below_cut(decided), decided, 0.0, versions)
+        at_cut |= self._rare_decision_moved(decided, versions)
         cuts = len(self.bin_shares)
         for window, cut in sorted(at_edges.keys() | at_cut.keys()):
             approvals = at_cut.get((window, cut), 0.0)
@@ -145,7 +152,7 @@ class Expectation:
             whose = f" for {describe(group)}" if group else " of the small groups" * (cut == cuts)
             effect = (
                 f" Approvals have {'fallen' if approvals > 0 else 'risen'} by "
-                f"{100 * abs(approvals):.0f} points."
+                f"{100 * abs(approvals):.{int(abs(approvals) < LEAST_DRIFT)}f} points."
             )
             message = (
                 f"Scores{whose} are {'lower' if drift > 0 else 'higher'} than in the fit, with a "
@@ -160,12 +167,36 @@ class Expectation:
 
     def _below_cut(self, decided: Ints) -> Floats:
         """How many more decisions are unfavorable than the nearest estimate expects."""
-        rates = self.rates
-        if len(self.bin_shares) == 1:
-            rates = np.average(rates, axis=1, weights=self.rows, keepdims=True)
+        rates = self._cut_rates
         rows, favorable = decided.sum(axis=2), decided[..., 1]
         nearest = np.clip(favorable, rows * rates.min(axis=0), rows * rates.max(axis=0))
         return np.asarray((nearest - favorable)[..., None])
+
+    @property
+    def _cut_rates(self) -> Floats:
+        if len(self.bin_shares) > 1:
+            return self.rates
+        return np.asarray(np.average(self.rates, axis=1, weights=self.rows, keepdims=True))
+
+    @property
+    def _cut_rows(self) -> Floats:
+        return self.rows if len(self.bin_shares) > 1 else self.rows.sum(keepdims=True)
+
+    def _rare_decision_moved(self, decided: Ints, versions: int) -> dict[tuple[int, int], float]:
+        """As `_moved`, whose margins hold for any share, and so are wider than a small one."""
+        sizes = np.maximum(decided.sum(axis=2), 1)
+        tested = sizes >= MIN_REFERENCE_ROWS
+        rates = decided[..., 1] / sizes
+        down, up = share_errors(rates, sizes, RISK / versions / (2 * max(tested.sum(), 1)))
+        estimates, fitted = self._cut_rates, self._cut_rows
+        least = LEAST_RELATIVE_DRIFT * np.minimum(estimates, 1 - estimates).max(axis=0)
+        below, above = np.maximum(
+            share_errors(estimates, fitted, RISK / versions / (2 * len(fitted))), least
+        )
+        fell = rates + up < (estimates - below).min(axis=0)
+        rose = rates - down > (estimates + above).max(axis=0)
+        shares = self._below_cut(decided)[..., 0] / sizes
+        return {(w, cut): shares[w, cut] for w, cut in np.argwhere(tested & (fell | rose)).tolist()}
 
     def _moved(
         self, surplus: Floats, counts: Ints, doubt: Floats | float, versions: int
@@ -174,7 +205,7 @@ class Expectation:
 
         The groups that are too small to test alone in a window are tested together, as a last cut.
         """
-        fitted = self.rows.sum(keepdims=True) if len(self.bin_shares) == 1 else self.rows
+        fitted = self._cut_rows
         slack = np.maximum(_largest_drift(fitted, RISK / versions / len(fitted)), LEAST_DRIFT)
         own = counts.sum(axis=2, keepdims=True)
 

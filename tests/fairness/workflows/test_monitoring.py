@@ -42,16 +42,17 @@ def flagged(expected, rates, rows=10**8, **options):
     return [evidence.group["group"] for evidence in found]
 
 
+@pytest.mark.parametrize("rate", [0.3, 0.02])
 @pytest.mark.parametrize(
     ("groups", "fitted_rows", "windows", "rows"),
     [(2, 200, 20, 10**7), (2, 10**6, 60, 40), (2, 2_000, 30, 2_000), (12, 300, 8, 10**5)],
 )
-def test_a_stable_stream_rarely_raises_an_alert(groups, fitted_rows, windows, rows):
+def test_a_stable_stream_rarely_raises_an_alert(groups, fitted_rows, windows, rows, rate):
     """The cuts gave equal rates on a finite sample, so the true rates and shares are off."""
     random, raised = np.random.default_rng(0), 0
-    expected = expectation([0.3] * groups, fitted_rows)
+    expected = expectation([rate] * groups, fitted_rows)
     for _ in range(TRIALS):
-        rates = random.beta(0.3 * fitted_rows, 0.7 * fitted_rows, groups)
+        rates = random.beta(rate * fitted_rows, (1 - rate) * fitted_rows, groups)
         shares = random.dirichlet(DECILES * fitted_rows, groups)
         favorable = random.binomial(rows, rates, (windows, groups))
         bins = random.multinomial(rows, shares, (windows, groups))
@@ -62,8 +63,8 @@ def test_a_stable_stream_rarely_raises_an_alert(groups, fitted_rows, windows, ro
 
 def test_a_quiet_window_raises_none_however_it_looks():
     expected = expectation([0.5, 0.5])
-    assert flagged(expected, [1, 0], rows=29) == []
-    assert flagged(expected, [1, 0], rows=30) == ["1"]
+    assert flagged(expected, [1, 0], rows=9) == []
+    assert flagged(expected, [1, 0], rows=10) == ["1"]
     bins = np.zeros((2, 2, 10), dtype=int)
     bins[:, 0, 9] = 29, 30
     assert [(each.window, each.group) for each in drifts(expected, bins)] == [(1, {"group": "0"})]
@@ -78,6 +79,8 @@ def test_a_quiet_window_raises_none_however_it_looks():
         ([0.5, 0.45], {"min_impact_ratio": 0.8}, [0.9, 0.71], [0.3, 0.21]),
         ([0.6, 0.3], {}, [0.6, 0.29], [0.6, 0.27]),
         ([0.3, 0.6], {}, [0.45, 0.45], [0.45, 0.42]),
+        ([0.015, 0.015], {}, [0.016, 0.014], [0.02, 0.002]),
+        ([0.985, 0.985], {}, [0.986, 0.984], [0.998, 0.98]),
         ([0.5, 0.5, 0.5], {}, [0.5, 0.49, 0.505], [0.5, 0.485, 0.515]),
     ],
 )
@@ -85,6 +88,27 @@ def test_a_gap_must_pass_what_was_asked_for_and_what_the_fit_showed(fitted, goal
     expected = expectation(fitted, **goal)
     assert flagged(expected, calm) == []
     assert flagged(expected, alarming) == ["1"]
+
+
+def test_a_small_group_that_is_shut_out_raises_an_alert():
+    """At the others' rate, none of 28 has a chance of 1 in 268 million."""
+    [found] = expectation([0.5, 0.5], 1_500).gaps(np.array([[500, 0]]), np.array([[1_000, 28]]))
+    assert found.group == {"group": "1"}
+
+
+@pytest.mark.parametrize(
+    ("rate", "favorable", "says"),
+    [
+        (0.04, 0, "fallen by 4.0 points"),
+        (0.04, 80, None),
+        (0.04, 240, "risen by 6 points"),
+        (0.96, 2_400, "risen by 4.0 points"),
+    ],
+)
+def test_a_rare_decision_cannot_vanish_unseen(rate, favorable, says):
+    bins = np.full((1, 2, 10), 240)
+    found = drifts(expectation([rate, rate], 10_000), bins, np.full((1, 2), favorable))
+    assert [says in each.message for each in found] == [True, True] * (says is not None)
 
 
 def test_a_group_that_the_fit_never_saw_should_fare_as_the_average_does():
