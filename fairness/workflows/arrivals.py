@@ -10,13 +10,15 @@ import numpy as np
 
 from fairness.core.arrays import Floats, Ints
 from fairness.core.errors import listing
-from fairness.data.groups import MIN_REFERENCE_ROWS
+from fairness.data.groups import MIN_REFERENCE_ROWS, Group, describe
 from fairness.workflows.monitoring import RISK, Evidence, share_errors
 
 # The least share of decisions that a fault must touch, beyond what the fit saw.
 LEAST_FAULT_SHARE = 0.05
 # The least difference in how often the group is known, between the two decisions.
 LEAST_COVERAGE_GAP = 0.1
+# A group has gone missing when it keeps less than this much of its share of the applicants.
+LEAST_SHARE_KEPT = 0.25
 
 
 def missing_inputs(
@@ -76,6 +78,24 @@ def missing_groups(known: Ints, rows: Ints, earlier: Ints) -> Iterator[Evidence]
             "for every applicant, spelled as in training."
         )
         yield Evidence("missing_groups", window, None, message)
+
+
+def absent_groups(groups: Sequence[Group], rows: Ints, fitted: Floats) -> Iterator[Evidence]:
+    """Find the fit's groups that have all but left the log, as one spelled otherwise does.
+
+    `rows` has a column for each of `groups`, and then for any that the fit never saw.
+    """
+    known = rows.sum(axis=1, keepdims=True)
+    least = _bounds(fitted, np.full(len(fitted), fitted.sum()))[0]
+    gone = _bounds(rows[:, : len(groups)], known)[1] < LEAST_SHARE_KEPT * least
+    for window, code in np.argwhere(gone).tolist():
+        message = (
+            f"{rows[window, code]:,} of the {known[window, 0]:,} decisions with a known group are "
+            f"for {describe(groups[code])}, which had {fitted[code] / fitted.sum():.0%} of the "
+            "fit's rows, so a gap may go unseen. Check that it is spelled as in training: other "
+            "spellings are refused, or logged without a group."
+        )
+        yield Evidence("missing_groups", window, groups[code], message)
 
 
 def _by_window(

@@ -71,6 +71,7 @@ def _check(tally: Tally, card: ModelCard, model: Model, versions: int, max_group
         *expected.drifts(bins[looks], by_cut[looks], versions=versions),
         *_input_faults(tally, model, expected.rows.sum(), looks),
         *_missing_groups(tally, looks),
+        *arrivals.absent_groups(expected.groups, rows, expected.rows),
     ]
     return Check(
         card=card,

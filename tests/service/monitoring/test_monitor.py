@@ -158,6 +158,15 @@ def test_misspelled_groups_are_named_and_can_be_replaced(api, loans_request, nam
     assert [each["group"] for each in monitor(api, name)["overall"]["groups"]] == [FEMALE, MALE]
 
 
+def test_a_group_that_was_never_sent_as_trained_raises_an_alert(api, store, loans_request, name):
+    api.fit(name=name, method="baseline", **loans_request)
+    applicants = loan_applications(300, seed=7).with_columns(pl.col("sex").replace("Female", "F"))
+    log_at(store, name, SUNDAY, applicants)
+    report = monitor(api, name)
+    assert report["overall"]["cvs"] is None
+    assert ("missing_groups", FEMALE) in [(a["code"], a["group"]) for a in report["alerts"]]
+
+
 def test_a_group_that_a_decision_read_is_never_replaced(api, loans_request, name):
     api.fit(name=name, **loans_request)
     [answer] = api.predict(name, [loan_applications(1, seed=7).to_dicts()[0] | FEMALE])
