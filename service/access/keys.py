@@ -5,7 +5,7 @@ import re
 import secrets
 from datetime import datetime
 
-from sqlalchemy import or_, select, update
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from fairness.core.errors import InputError, listing, quote
@@ -71,9 +71,24 @@ def revoke_key(store: Store, name_or_id: str) -> Key:
         if record is None:
             detail = f"No key in use has the name or id {quote(name_or_id)}."
             raise NotFoundError("key_not_found", detail)
-        record.revoked_at = now()
+        _revoke(store, record)
         record_activity(session, LOCAL.name, "key.revoked", record.name)
         return Key.model_validate(record)
+
+
+def _revoke(store: Store, record: KeyRecord) -> None:
+    record.revoked_at = now()
+    store.ledger.write("revocation", record.id, {"id": record.id, "at": record.revoked_at})
+
+
+def revoke_again(store: Store, session: Session) -> int:
+    """Revoke the restored keys that were revoked after their backup, and count them."""
+    revoked = {entry["id"]: entry["at"] for entry in store.ledger.read("revocation")}
+    again = [key for key in session.scalars(select(KeyRecord).where(_ACTIVE)) if key.id in revoked]
+    for key in again:
+        key.revoked_at = datetime.fromisoformat(revoked[key.id])
+        record_activity(session, LOCAL.name, "key.revoked", key.name)
+    return len(again)
 
 
 def ensure_first_key(store: Store) -> str | None:
@@ -82,7 +97,7 @@ def ensure_first_key(store: Store) -> str | None:
     given = store.settings.api_key.get_secret_value().strip() if store.settings.api_key else None
     with store.volume.lock("keys"), store.database.writing() as session:
         if given:
-            _adopt(session, given)
+            _adopt(store, session, given)
         elif not session.scalar(select(KeyRecord.id).limit(1)):
             if not store.settings.may_be_keyless:
                 secret = _new_secret()
@@ -92,12 +107,13 @@ def ensure_first_key(store: Store) -> str | None:
     return None
 
 
-def _adopt(session: Session, secret: str) -> None:
+def _adopt(store: Store, session: Session, secret: str) -> None:
     """Take `EVENHAND_API_KEY` as an admin key, in place of its earlier value."""
     known = session.scalar(select(KeyRecord).where(KeyRecord.digest == key_digest(secret)))
     if known is None:
-        earlier = update(KeyRecord).where(KeyRecord.name == ENVIRONMENT_KEY, _ACTIVE)
-        session.execute(earlier.values(revoked_at=now()))
+        earlier = select(KeyRecord).where(KeyRecord.name == ENVIRONMENT_KEY, _ACTIVE)
+        for record in session.scalars(earlier).all():
+            _revoke(store, record)
         _add(session, ENVIRONMENT_KEY, Role.ADMIN, secret)
     elif known.revoked_at:
         log.warning("EVENHAND_API_KEY was revoked, and stays so; give it a value that is new")

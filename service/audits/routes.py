@@ -1,13 +1,12 @@
-import re
 from typing import Annotated
 
 from fastapi import Header, Query, Response
-from fastapi.responses import JSONResponse
 
 from service.audits import catalog
 from service.audits.jobs import submit_audit
 from service.audits.reports import MEDIA_TYPES, ReportFormat, render_report
 from service.audits.schemas import Audit, AuditRequest, AuditSummary
+from service.jobs.routes import accepted, prefers_job
 from service.jobs.schemas import Job
 from service.kit.paging import Page
 from service.web.dependencies import Actor, CurrentStore, PagingQuery
@@ -39,10 +38,8 @@ def create_audit(
     prefer: Prefer = "",
 ) -> Audit | Response:
     """Audit an uploaded log, inline records, or a model's own decisions, and keep the result."""
-    if request.records is None and "respond-async" in re.split(r"[\s,;]+", prefer.lower()):
-        job = submit_audit(store, request, actor)
-        headers = {"Location": f"/v1/jobs/{job.id}", "Preference-Applied": "respond-async"}
-        return JSONResponse(job.model_dump(mode="json"), 202, headers)
+    if request.records is None and prefers_job(prefer):
+        return accepted(submit_audit(store, request, actor))
     audit = catalog.create_audit(store, request, actor)
     response.headers["Location"] = f"/v1/audits/{audit.id}"
     return audit

@@ -1,11 +1,8 @@
 """Finished batches and their files."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-import polars as pl
-import pyarrow.parquet as pq
 from sqlalchemy import delete, select
 
 from service.access.activity import record_activity
@@ -14,8 +11,6 @@ from service.decisions.catalog import require_log
 from service.kit.paging import Page, Paging, paginate
 from service.storage.records import BatchRecord
 from service.storage.store import Store, require
-
-_CELLS_PER_READ = 500_000
 
 
 def get_batch(store: Store, batch_id: str) -> Batch:
@@ -27,12 +22,6 @@ def open_batch(store: Store, batch_id: str) -> tuple[Batch, Path]:
     with store.database.reading() as session:
         record = require(session, BatchRecord, batch_id, "batch")
     return Batch.from_record(record), store.volume.path(record.file)
-
-
-def read_batch(path: Path) -> Iterator[pl.DataFrame]:
-    with pq.ParquetFile(path, pre_buffer=False) as file:
-        for rows in file.iter_batches(_CELLS_PER_READ // len(file.schema)):
-            yield pl.DataFrame(rows)
 
 
 def list_batches(store: Store, name: str, paging: Paging) -> Page[Batch]:

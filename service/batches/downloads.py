@@ -5,7 +5,8 @@ from typing import Literal
 
 from starlette.responses import FileResponse, Response
 
-from service.batches.catalog import open_batch, read_batch
+from service.batches.catalog import open_batch
+from service.batches.files import read_batch
 from service.storage.store import Store
 from service.web.downloads import attachment, csv_download
 

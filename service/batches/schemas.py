@@ -26,6 +26,9 @@ class BatchResult(BaseModel):
     warned: int = Field(default=0, description="Decided rows that have a `warning`.")
     warnings: dict[str, int] = Field(default_factory=dict, description="Those rows, by code.")
     failed: int = Field(default=0, description="Rows that have an `error` and no decision.")
+    erased: int = Field(default=0, description="Rows that erasures took out of file and counts.")
+    id_column: str | None = None
+    sensitive: list[str] = Field(default_factory=list, description="The model's sensitive columns.")
 
 
 class Batch(BatchResult, Created):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pyarrow.parquet as pq
 
 from fairness.core.errors import InputError
 from fairness.model import Model
@@ -16,10 +15,12 @@ from fairness.serving.frames import Rows, read_frame
 from fairness.serving.results import Decision
 from fairness.serving.unfamiliar import count_codes
 from service.batches.columns import decision_columns, with_errors
+from service.batches.earlier import EarlierEntries
+from service.batches.files import copy_erased, write_batch
 from service.batches.schemas import BatchRequest, BatchResult
 from service.datasets.catalog import open_dataset
 from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, append
-from service.decisions.erasure import discard_decisions
+from service.decisions.erased import ErasedSince
 from service.jobs.attempts import Attempt
 from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
@@ -48,12 +49,22 @@ def run_batch(attempt: Attempt) -> None:
     request = BatchRequest.model_validate(job.request)
     card, model = open_version(store, job.model or "", request.version)
     dataset, table = open_dataset(store, request.dataset_id)
-    discard_decisions(store, job.id)  # those of an interrupted attempt
-    result = BatchResult(model=card.name, version=card.version, dataset=dataset.reference())
-    with store.volume.workspace() as folder:
+    id_column = model.id_column if request.id_column is None else request.id_column
+    result = BatchResult(
+        model=card.name,
+        version=card.version,
+        dataset=dataset.reference(),
+        id_column=id_column and table.column(id_column, field="id_column").name,
+        sensitive=list(model.sensitive),
+    )
+    erased = ErasedSince(store, card.name, job.id)
+    with store.volume.workspace(f"{job.id}-") as folder:
         path = folder / "decisions.parquet"
-        _write_parquet(_decide_and_log(attempt, request, model, table, result), path)
-        with store.keeping(path, "batches") as (session, file):
+        write_batch(_decide_and_log(attempt, request, model, table, result, erased), path)
+        with (
+            store.erasing(),
+            store.keeping(_erase_from(store, path, result, erased), "batches") as (session, file),
+        ):
             summary = result.model_dump(mode="json")
             session.add(
                 BatchRecord(
@@ -65,11 +76,32 @@ def run_batch(attempt: Attempt) -> None:
             attempt.succeed(session, f"/v1/batches/{job.id}/decisions", stage)
 
 
+def _erase_from(store: Store, path: Path, result: BatchResult, erased: ErasedSince) -> Path:
+    """The file without those who were erased while it was being made."""
+    with store.database.reading() as session:
+        erased.refresh(session)
+    if not erased:
+        return path
+
+    def scopes(rows: pl.DataFrame) -> pl.Series:
+        ids = read_ids(rows[result.id_column]) if result.id_column else [None] * rows.height
+        return pl.Series([erased.scope_of(each) for each in ids], dtype=pl.String)
+
+    copy_erased(path, copy := path.with_stem("erased"), result, scopes)
+    path.unlink()
+    return copy
+
+
 def _decide_and_log(
-    attempt: Attempt, request: BatchRequest, model: Model, table: Table, result: BatchResult
+    attempt: Attempt,
+    request: BatchRequest,
+    model: Model,
+    table: Table,
+    result: BatchResult,
+    erased: ErasedSince,
 ) -> Iterator[pl.DataFrame]:
     """Yield each chunk's rows for the file once they are logged, and tally them in `result`."""
-    maker = EntryMaker(result.model, result.version, model)
+    maker, earlier = EntryMaker(result.model, result.version, model), EarlierEntries(attempt)
     imported = isinstance(model.scorer, Imported)
     for original, rows in _read(model, table, request):
         good = np.setdiff1d(np.arange(original.height), list(rows.errors))
@@ -78,9 +110,11 @@ def _decide_and_log(
             occasion = Occasion(attempt.job.created_by, now(), "batch", attempt.job.id)
             applicants = rows.applicants(part)
             decisions, entries = maker.decide(applicants, occasion, explain=request.explain)
+            fresh = earlier.not_yet_logged(entries)
             with attempt.store.database.bulk_writing() as session:
                 attempt.hold(session)
-                append(session.connection(), entries)
+                erased.refresh(session)
+                append(session.connection(), erased.applied_to(fresh))
             _tally(result, decisions)
             ids = [entry["id"] for entry in entries]
             parts.append(
@@ -91,6 +125,7 @@ def _decide_and_log(
         attempt.report(done / table.rows, f"Decided {done:,} of {table.rows:,} rows")
         added = with_errors(pl.concat(parts), good, rows.errors)
         yield original.hstack(added.rename(lambda name: unused_name(name, table.names)))
+    earlier.discard_rest()
 
 
 def _read(model: Model, table: Table, request: BatchRequest) -> Iterator[tuple[pl.DataFrame, Rows]]:
@@ -125,11 +160,3 @@ def _tally(result: BatchResult, decisions: list[Decision]) -> None:
     result.favorable += sum(each.favorable for each in decisions)
     result.warned += len(warned)
     result.warnings = dict(Counter(result.warnings) + count_codes(warned))
-
-
-def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
-    first = next(frames).to_arrow()
-    with pq.ParquetWriter(path, first.schema) as writer:
-        writer.write_table(first)
-        for frame in frames:
-            writer.write_table(frame.to_arrow())

@@ -21,6 +21,7 @@ _NAMES = (
 )
 _MODULES = {name: name for name in _NAMES} | {"worker": "serve", "restore": "backup"}
 _MODULES["estimate"] = "estimate"
+_MODULES["applicants"] = "applicants"
 _MODULES["import"] = "import_"
 
 

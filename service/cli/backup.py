@@ -9,6 +9,7 @@ from service.cli.common import FAILED, DataDir, complain, load_settings, reporti
 
 if TYPE_CHECKING:
     from service.runtime.backup import Manifest
+    from service.runtime.restore import Restored
 
 
 def backup(
@@ -28,8 +29,11 @@ def restore(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A backup.")],
     data_dir: DataDir = None,
     check: Annotated[bool, typer.Option("--check", help="Only verify the file.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Discard all that the stopped installation holds.")
+    ] = False,
 ) -> None:
-    """Verify a backup, and restore it into an empty data directory and database."""
+    """Verify a backup, and restore it with any erasures and revocations made since."""
     from service.runtime import restore as restoring
     from service.storage.store import Store
 
@@ -38,13 +42,28 @@ def restore(
             with restoring.verified(file) as (_, manifest):
                 _report("Verified", manifest)
         else:
-            _report("Restored", restoring.restore(Store(load_settings(data_dir=data_dir)), file))
+            store = Store(load_settings(data_dir=data_dir))
+            done = restoring.restore(store, file, replace=replace)
+            _report("Restored", done.manifest, _since_the_backup(done))
 
 
-def _report(done: str, manifest: "Manifest") -> None:
+def _since_the_backup(done: "Restored") -> str:
+    again = f"Applied again: {done.erasures:,} erasures, {done.revocations:,} revocations of keys."
+    if done.known_since and done.known_since <= done.manifest.created_at:
+        return again
+    unknown = "This data directory cannot know of erasures and revocations of keys"
+    if done.known_since is None:
+        return f"{unknown} made since then. They are undone: repeat them."
+    until = f"{done.known_since:%Y-%m-%d %H:%M:%S} UTC"
+    return f"{again} {unknown} from before {until}. Repeat any made between the backup and then."
+
+
+def _report(done: str, manifest: "Manifest", *more: str) -> None:
     nouns = {"datasets": "datasets", "model_versions": "model versions", "decisions": "decisions"}
     counts = ", ".join(f"{noun}: {manifest.tables[name].rows:,}" for name, noun in nouns.items())
     typer.echo(f"{done} the state of {manifest.created_at:%Y-%m-%d %H:%M:%S} UTC ({counts}).")
+    for line in more:
+        typer.echo(line)
     for file in manifest.damaged:
         complain(f"{file} was missing or damaged at that time. Take it from an earlier backup.")
     if manifest.damaged:

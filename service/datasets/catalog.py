@@ -74,7 +74,9 @@ def find_table(store: Store, reference: DatasetReference) -> Table | None:
     """The dataset that a result came from or, if it was deleted, another upload of that file."""
     query = select(DatasetRecord).where(DatasetRecord.sha256 == reference.sha256)
     with store.database.reading() as session:
-        records = session.scalars(query.order_by(DatasetRecord.id != reference.id)).all()
+        if own := session.get(DatasetRecord, reference.id):  # even if it has lost erased rows
+            return _table(store, own)
+        records = session.scalars(query).all()
     tables = (_table(store, record) for record in records)
     return next((table for table in tables if table.rows == reference.rows), None)
 
@@ -103,6 +105,7 @@ def _subject(record: DatasetRecord) -> str:
 
 def _present(record: DatasetRecord) -> Dataset:
     profile = Profile.model_validate(record.profile)
+    erased = [f"Rows that were erased since the upload: {profile.erased_rows:,}."]
     return Dataset(
         id=record.id,
         created_at=record.created_at,
@@ -110,6 +113,8 @@ def _present(record: DatasetRecord) -> Dataset:
         name=record.name,
         sha256=record.sha256,
         rows=profile.rows,
-        notes=profile.notes,
+        upload_sha256=profile.upload_sha256 or record.sha256,
+        erased_rows=profile.erased_rows,
+        notes=profile.notes + erased * bool(profile.erased_rows),
         columns=profile.columns,
     )

@@ -8,7 +8,11 @@ from service.tables import Column
 class Dataset(Created):
     name: str
     rows: int
-    sha256: str = Field(description="Of the file as it was uploaded.")
+    sha256: str = Field(
+        description="Of the upload or, after an erasure, of the table that is left."
+    )
+    upload_sha256: str = Field(description="Of the file as it was uploaded.")
+    erased_rows: int = Field(description="How many rows erasures have taken out.")
     notes: list[str] = Field(description="What reading skipped or merged.")
     columns: list[Column]
 

@@ -3,12 +3,9 @@ from typing import Annotated
 from fastapi import Query
 
 from service.decisions import catalog
-from service.decisions.erasure import erase
 from service.decisions.outcomes import attach_outcomes
 from service.decisions.schemas import (
     DecisionSearch,
-    Erasure,
-    ErasureRequest,
     LoggedDecision,
     OutcomesAttached,
     OutcomesRequest,
@@ -17,7 +14,7 @@ from service.decisions.schemas import (
 from service.kit.paging import Page
 from service.web.dependencies import Actor, CurrentStore, NameInPath
 from service.web.roles import Role
-from service.web.routing import ADMIN_ONLY, allow, api_router
+from service.web.routing import allow, api_router
 
 router = api_router("Decision log")
 
@@ -47,9 +44,3 @@ def post_outcomes(
 ) -> OutcomesAttached:
     """Attach true outcomes, and groups learned later, to logged decisions."""
     return attach_outcomes(store, name, body, actor)
-
-
-@router.post("/v1/erasures", openapi_extra=ADMIN_ONLY)
-def post_erasure(body: ErasureRequest, store: CurrentStore, actor: Actor) -> Erasure:
-    """Erase an applicant's decisions, or only their sensitive attribute, from the log."""
-    return erase(store, body, actor)

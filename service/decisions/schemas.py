@@ -10,6 +10,7 @@ from service.kit.paging import Paging
 from service.kit.schemas import Created, Label, Moment, Request, example
 
 ApplicantId = StrictStr | StrictInt
+Scope = Literal["all", "sensitive"]
 
 
 class LoggedDecision(Created):
@@ -85,25 +86,3 @@ class OutcomesAttached(BaseModel):
     new_groups: list[Group] = Field(
         description="Groups that training never saw. Check the spelling."
     )
-
-
-class ErasureRequest(Request):
-    model_config = example(applicant_id="A-1042", scope="all")
-
-    applicant_id: ApplicantId | None = None
-    model: str | None = Field(default=None, description="Default: every model's log.")
-    scope: Literal["all", "sensitive"] = Field(
-        default="all",
-        description="`sensitive` keeps the decisions, without their group, bias and reasons.",
-    )
-
-    @model_validator(mode="after")
-    def _is_bounded(self) -> Self:
-        if self.applicant_id is None and not (self.model and self.scope == "sensitive"):
-            raise ValueError("Give `applicant_id`, or a `model` with the `scope` `sensitive`")
-        return self
-
-
-class Erasure(BaseModel):
-    decisions: int
-    batches: list[str] = Field(description="Batches whose files still hold the data; delete them.")

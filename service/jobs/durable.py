@@ -6,6 +6,7 @@ DBOS is imported where it is used, because a job's own process never needs it.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from sqlalchemy import text
 from sqlalchemy.orm import Session
 
 from service.storage.database import Database
@@ -82,3 +83,8 @@ def requeue_jobs_of(worker_id: str) -> None:
     from dbos import DBOS
 
     DBOS.recover_workflows([worker_id])
+
+
+def forget_jobs(database: Database, session: Session) -> None:
+    """Empty the queue, which would otherwise take a restored job for one that it has run."""
+    session.execute(text(f"DELETE FROM {'' if database.is_sqlite else 'dbos.'}workflow_status"))

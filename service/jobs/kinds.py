@@ -18,6 +18,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
+    "erasure": Kind("service.applicants.erasing:run_erasure", "/erasures"),
     "fit": Kind("service.models.fitting:run_fit", "/fits/new/{dataset_id}"),
     "import": Kind(
         "service.imports.importing:run_import",

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from typing import Annotated, ParamSpec
 
 from fastapi import Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
 
 from service.jobs import catalog
 from service.jobs.schemas import Job
@@ -58,6 +60,16 @@ class _Submitter:
 
 
 Submitter = Annotated[_Submitter, Depends()]
+
+
+def prefers_job(prefer: str) -> bool:
+    return "respond-async" in re.split(r"[\s,;]+", prefer.lower())
+
+
+def accepted(job: Job) -> Response:
+    """The answer to a caller who preferred a job."""
+    headers = {"Location": f"/v1/jobs/{job.id}", "Preference-Applied": "respond-async"}
+    return JSONResponse(job.model_dump(mode="json"), 202, headers)
 
 
 @router.get("/v1/jobs", openapi_extra=ANY_ROLE)

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp
 
 from service.access import routes as activity
 from service.access.keys import KeyRing
+from service.applicants import routes as applicants
 from service.audits import routes as audits
 from service.batches import routes as batches
 from service.comparisons import routes as comparisons
@@ -49,6 +50,7 @@ FEATURES = (
     searches,
     audits,
     decisions,
+    applicants,
     activity,
     monitoring,
     health,

@@ -43,6 +43,7 @@ class Manifest(BaseModel):
     tables: dict[str, StoredTable]  # each after those that it refers to
     files: list[str]
     damaged: list[str]  # files that were missing from the volume, or had changed
+    secrets: list[str] = []  # that erased ids are hashed with
 
 
 def member_of(table: str) -> str:
@@ -113,6 +114,7 @@ def _write(store: Store, archive: zipfile.ZipFile) -> Manifest:
                 created_at=moment,
                 tables={table.name: _dump(session, table, archive) for table in tables},
                 files=sorted(named & copied),
+                secrets=store.ledger.read("secret"),
                 damaged=sorted(named & gone | _changed_models(session, archive, copied)),
             )
 

@@ -7,10 +7,13 @@ from datetime import timedelta
 
 from sqlalchemy import exists, select
 
-from service.batches.catalog import delete_batches_before
-from service.decisions.erasure import discard_decisions, erase_before
+from service.applicants.erasing import finish_erasures
+from service.applicants.places import places
+from service.applicants.reapplying import recover_ids
+from service.decisions.erasure import discard_decisions
 from service.decisions.idempotency import forget_old_keys
 from service.imports.uploads import discard_stale_uploads
+from service.jobs.schemas import UNFINISHED
 from service.kit.ids import id_floor, now
 from service.storage.records import DecisionRecord, JobRecord, SelectionRecord
 from service.storage.store import Store
@@ -26,6 +29,8 @@ def keep_house(store: Store) -> None:
     _discard_unfinished_selections(store)
     forget_old_keys(store)
     _apply_retention(store)
+    recover_ids(store)  # after a restore that was interrupted
+    finish_erasures(store)
 
 
 def discard_unfinished_batches(store: Store) -> None:
@@ -39,6 +44,12 @@ def discard_unfinished_batches(store: Store) -> None:
         batch_ids = session.scalars(unfinished).all()
     for batch_id in batch_ids:
         discard_decisions(store, batch_id)
+    # A process that was killed leaves its unfinished file, under the id of its job.
+    for folder in store.volume.scratch.glob("*-*"):
+        with store.database.reading() as session:
+            job = session.get(JobRecord, folder.name.partition("-")[0])
+        if job and job.status not in UNFINISHED:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _discard_unfinished_selections(store: Store) -> None:
@@ -62,9 +73,9 @@ def _apply_retention(store: Store) -> None:
     for days, only_sensitive in periods:
         if days is not None:
             cutoff = now() - timedelta(days=days)
-            erase_before(store, cutoff, only_sensitive=only_sensitive)
-            # A batch's file repeats its input, sensitive columns included.
-            delete_batches_before(store, cutoff)
+            for place in places(store):
+                place.expire(cutoff, only_sensitive=only_sensitive)
+            store.database.flush_journal()
 
 
 def _sweep_scratch(store: Store) -> None:

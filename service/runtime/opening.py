@@ -12,4 +12,5 @@ def open_store(settings: Settings) -> Store:
     with store.volume.lock("migration"):
         upgrade(store.database)
         durable.migrate(store.database)
+        store.ledger.begin()
     return store

@@ -1,11 +1,12 @@
-"""Restoring a backup, by this version or any earlier one, into an empty installation."""
+"""Restoring a backup, by this version or any earlier one."""
 
 import json
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -15,31 +16,64 @@ from sqlalchemy import JSON, Connection, DateTime, MetaData, Table, func, insert
 from sqlalchemy.orm import Session
 
 from fairness.core.errors import InputError, quote
+from service.access.keys import revoke_again
+from service.applicants.erasing import finish_erasures
+from service.applicants.reapplying import record_later_erasures, recover_ids
 from service.jobs import durable
 from service.jobs.catalog import requeue_unfinished
 from service.kit.errors import ConflictError
 from service.runtime.backup import FORMAT, MANIFEST, ROWS_PER_STEP, Manifest, StoredTable, member_of
 from service.storage.migrate import known_revisions, migrate_to, revision_of
-from service.storage.records import UtcTime
+from service.storage.records import Record, UtcTime
 from service.storage.store import SQLITE_FILE, Store
 from service.storage.volume import FOLDERS, Volume, sync
 
 _FILE = re.compile(rf"({'|'.join(FOLDERS)})/\w+\.\w+")
 
 
-def restore(store: Store, source: Path) -> Manifest:
+@dataclass(frozen=True)
+class Restored:
+    manifest: Manifest
+    erasures: int  # made after the backup, and applied again
+    revocations: int
+    known_since: datetime | None  # from when on the data directory knows of those
+
+
+def restore(store: Store, source: Path, *, replace: bool = False) -> Restored:
     """The records arrive in one transaction, so an interrupted restore can simply be run again."""
     with verified(source) as (archive, manifest):
-        _check_empty(store, manifest)
+        check = _check_replaceable if replace else _check_empty
+        check(store, manifest)
         store.volume.create()
         # A server that starts meanwhile waits for this lock.
-        with store.volume.lock("migration"):
-            _check_empty(store, manifest)
+        with store.volume.lock("migration"), _alone(store.volume):
+            check(store, manifest)
             durable.migrate(store.database)
+            for secret in manifest.secrets:
+                store.ledger.keep_secret(secret)
             with store.database.writing() as session:
+                if replace:
+                    _drop_records(store, session)
                 _restore_records(store, session, archive, manifest)
+                erasures = record_later_erasures(store, session)
+                revocations = revoke_again(store, session)
                 _restore_files(store.volume, archive, manifest.files)
-    return manifest
+            for file in _kept_files(store.volume) - {*manifest.files}:
+                store.volume.remove(file)
+            recover_ids(store)
+            finish_erasures(store)
+    return Restored(manifest, erasures, revocations, store.ledger.began())
+
+
+@contextmanager
+def _alone(volume: Volume) -> Iterator[None]:
+    with ExitStack() as held:
+        try:
+            held.enter_context(volume.occupied(alone=True))
+        except BlockingIOError:
+            detail = f"A server or a worker is running on {volume.root}. Stop it first."
+            raise ConflictError("still_running", detail) from None
+        yield
 
 
 @contextmanager
@@ -76,12 +110,31 @@ def _damaged(cause: str) -> InputError:
     return InputError("backup_damaged", detail)
 
 
+def _kept_files(volume: Volume) -> set[str]:
+    return {f"{name}/{path.name}" for name in FOLDERS for path in volume.path(name).glob("*")}
+
+
+def _check_replaceable(store: Store, manifest: Manifest) -> None:
+    if store.volume.path(SQLITE_FILE).exists() and not store.database.is_sqlite:
+        detail = f"{store.volume.root} has a SQLite database, which would be left behind. Move it."
+        raise ConflictError("not_empty", detail)
+
+
+def _drop_records(store: Store, session: Session) -> None:
+    connection = session.connection()
+    if revision_of(connection) not in (None, *known_revisions()):
+        detail = "A later version of Evenhand wrote this database. Restore into an empty one."
+        raise ConflictError("database_too_new", detail)
+    Record.metadata.drop_all(connection)
+    connection.exec_driver_sql("DROP TABLE IF EXISTS alembic_version")
+    durable.forget_jobs(store.database, session)
+
+
 def _check_empty(store: Store, manifest: Manifest) -> None:
     volume, database = store.volume, store.database
     has_sqlite = volume.path(SQLITE_FILE).exists()
-    kept = {f"{name}/{path.name}" for name in FOLDERS for path in volume.path(name).glob("*")}
     # An interrupted restore may have left this backup's own files.
-    if kept - {*manifest.files} or (has_sqlite and not database.is_sqlite):
+    if _kept_files(volume) - {*manifest.files} or (has_sqlite and not database.is_sqlite):
         raise _in_use(f"The data directory {volume.root}")
     if has_sqlite or not database.is_sqlite:
         with database.reading() as session:
@@ -90,7 +143,7 @@ def _check_empty(store: Store, manifest: Manifest) -> None:
 
 
 def _in_use(place: str) -> ConflictError:
-    detail = f"{place} is in use, and a restore never overwrites. Restore into an empty one."
+    detail = f"{place} is in use, and a restore never overwrites unless it is given --replace."
     return ConflictError("not_empty", detail)
 
 

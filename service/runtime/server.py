@@ -70,6 +70,7 @@ def serve(store: Store, listener: socket.socket, before_serving: Callable[[], No
     server = _Server(store)
     _on_stop_signal(server.stop)
     with ExitStack() as running, suppress(KeyboardInterrupt):
+        running.enter_context(store.volume.occupied())
         if not store.settings.no_worker:
             running.enter_context(_working(store))
         _on_stop_signal(_interrupt)  # preparing the demo takes a while
@@ -87,7 +88,7 @@ def serve(store: Store, listener: socket.socket, before_serving: Callable[[], No
 def work(store: Store) -> None:
     stop = threading.Event()
     _on_stop_signal(stop.set)
-    with _working(store):
+    with store.volume.occupied(), _working(store):
         stop.wait()
     store.database.close()
     log.info("stopped")

@@ -21,6 +21,7 @@ STORAGE_FAULTS = (
 )
 
 _LONGEST_PAUSE_SECONDS = 0.1
+_FLUSH_TRIES, _FLUSH_STEP_SECONDS = 25, 0.02
 
 _SQLITE_PRAGMAS = (
     "busy_timeout = 30000",
@@ -74,12 +75,24 @@ class Database:
     def note_change(self) -> None:
         self.changes += 1
 
-    def flush_journal(self) -> None:
-        """Empty SQLite's write-ahead log, which still holds the values of erased rows."""
-        if self.is_sqlite:
-            # Writers wait while the checkpoint waits for readers, so it gives up early.
-            with closing(sqlite3.connect(self.engine.url.database or "", timeout=1)) as connection:
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    def flush_journal(self) -> bool:
+        """Empty SQLite's write-ahead log, which still holds the values of erased rows.
+
+        Return False if a long read prevents that. Truncating holds up writers while it waits for
+        readers, so it is tried only when a passive checkpoint has left it nothing to copy.
+        """
+        if not self.is_sqlite:
+            return True
+        path = self.engine.url.database or ""
+        with closing(sqlite3.connect(path, timeout=_FLUSH_STEP_SECONDS)) as connection:
+            for _ in range(_FLUSH_TRIES):
+                busy, pages, copied = connection.execute("PRAGMA wal_checkpoint").fetchone()
+                if not busy and pages == copied:
+                    busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+                    if not busy:
+                        return True
+                time.sleep(_FLUSH_STEP_SECONDS)
+        return False
 
     def close(self) -> None:
         """Leave SQLite's one file complete, for whoever copies it. A full disk may prevent that."""

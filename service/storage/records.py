@@ -231,6 +231,20 @@ class IdempotencyRecord(Record):
     created_at: Mapped[datetime] = mapped_column(index=True)
 
 
+class ErasureRecord(CreatedRecord):
+    __tablename__ = "erasures"
+
+    model: Mapped[str | None]
+    scope: Mapped[str]
+    datasets: Mapped[bool]
+    until: Mapped[str]  # the latest id that it covers
+    digest: Mapped[str | None]  # a keyed hash of the applicant's id; null if it covers everyone
+    applicant_id: Mapped[str | None]  # only until it is finished
+    result: Mapped[Json]
+    finished_at: Mapped[datetime | None]
+    flushed: Mapped[bool] = mapped_column(default=False)  # out of SQLite's journal too
+
+
 class KeyRecord(CreatedRecord):
     __tablename__ = "api_keys"
 

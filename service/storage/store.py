@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from filelock import FileLock
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session
@@ -13,6 +14,7 @@ from fairness.core.errors import InputError, quote
 from service.kit.errors import NotFoundError
 from service.kit.settings import Settings
 from service.storage.database import Database
+from service.storage.ledger import Ledger
 from service.storage.records import CreatedRecord
 from service.storage.volume import Volume
 
@@ -26,6 +28,11 @@ class Store:
         self.settings = settings
         self.volume = Volume(settings.data_dir)
         self.database = Database(self._database_url())
+        self.ledger = Ledger(self.volume)
+
+    def erasing(self) -> FileLock:
+        """Held by one erasure at a time, and by a batch as it hands over its file."""
+        return self.volume.lock("erasure")
 
     @contextmanager
     def keeping(self, finished: Path, folder: str) -> Iterator[tuple[Session, str]]:

@@ -1,5 +1,6 @@
 """Files in the data directory. A file appears whole or not at all, and never changes."""
 
+import fcntl
 import hashlib
 import os
 import tempfile
@@ -35,9 +36,16 @@ class Volume:
         return FileLock(self._locks / hashlib.sha256(name.encode()).hexdigest()[:16])
 
     @contextmanager
-    def workspace(self) -> Iterator[Path]:
+    def occupied(self, *, alone: bool = False) -> Iterator[None]:
+        """Held by every server and worker. With `alone`, raise BlockingIOError if one runs."""
+        with (self._locks / "running").open("a+") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+            yield
+
+    @contextmanager
+    def workspace(self, prefix: str = "tmp") -> Iterator[Path]:
         """A folder for unfinished files, on the same file system as the finished ones."""
-        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=self.scratch) as folder:
             yield Path(folder)
 
     def keep(self, finished: Path, folder: str) -> str:

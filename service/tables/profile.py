@@ -64,3 +64,5 @@ class Profile(_Frozen):
     notes: list[str]
     columns: list[Column]
     readings: list[Reading]  # one per column
+    erased_rows: int = 0
+    upload_sha256: str | None = None  # once an erasure has changed the table

@@ -32,7 +32,7 @@ def build_profile(path: Path, grid: Grid, options: ReadOptions) -> Profile:
         if rows == 0:
             detail = f"The file has the columns {listing(grid.names)} but no rows of data."
             raise InputError("empty_file", detail, "file")
-        surveys = _survey_columns(path, len(grid.names))
+        surveys = survey_columns(path, len(grid.names))
         marks = {survey.numbers.mark for survey in surveys if _mostly(survey.numbers.rows, survey)}
         points_are_usual = "," not in marks and (grid.points_are_usual or "." in marks)
 
@@ -45,7 +45,7 @@ def build_profile(path: Path, grid: Grid, options: ReadOptions) -> Profile:
                 numbers=survey.numbers.style(options.decimal, points_are_usual=points_are_usual),
                 dates=survey.dates.style(options.date_order),
             )
-            columns.append(_describe(file, name, survey, reading, notes))
+            columns.append(describe(file, name, survey, reading, notes))
             readings.append(reading)
     if len(columns) == 1:
         advice = " If it has more, set `delimiter`, such as to `space`." * (grid.unit == "line")
@@ -55,7 +55,7 @@ def build_profile(path: Path, grid: Grid, options: ReadOptions) -> Profile:
     return Profile(rows=rows, notes=notes, columns=columns, readings=readings)
 
 
-def _survey_columns(path: Path, width: int) -> list[Survey]:
+def survey_columns(path: Path, width: int) -> list[Survey]:
     positions = iter(range(width))  # shared, so that each thread takes the next column
 
     def work(_: int) -> dict[int, Survey]:
@@ -96,10 +96,17 @@ def _written_type(survey: Survey) -> ColumnType:
     return "number" if _mostly(survey.numbers.rows, survey) and not is_code else "category"
 
 
-def _describe(
-    file: pq.ParquetFile, name: str, survey: Survey, reading: Reading, notes: list[str]
+def describe(
+    file: pq.ParquetFile,
+    name: str,
+    survey: Survey,
+    reading: Reading,
+    notes: list[str],
+    earlier: Column | None = None,
 ) -> Column:
-    column_type = _written_type(survey)
+    """A column that has only lost rows keeps the type that it had `earlier`."""
+    column_type = earlier.type if earlier else _written_type(survey)
+    column_type = "category" if column_type == "text" else column_type
     parsed = column_type != "category"
     present = survey.filled - (survey.marked_missing if parsed else 0)
     distinct = survey.distinct(marks_are_values=not parsed)
@@ -111,7 +118,9 @@ def _describe(
     identifier = column_type != "datetime" and looks_like_id(
         name, survey, distinct, numeric=column_type == "number"
     )
-    if not parsed and (identifier or _is_free_text(survey, distinct)):
+    if earlier:
+        column_type, identifier = earlier.type, earlier.identifier
+    elif not parsed and (identifier or _is_free_text(survey, distinct)):
         column_type = "text"
     notes += _column_notes(name, column_type, reading, values)
     return Column(

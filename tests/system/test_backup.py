@@ -201,7 +201,7 @@ def test_a_later_version_migrates_what_it_restores(saved, target, tmp_path, monk
     script = NEXT_MIGRATION.format(head=migrate.known_revisions()[0])
     (later / "versions" / "next.py").write_text(script)
     monkeypatch.setattr(migrate, "_MIGRATIONS", later)
-    manifest = restore.restore(store_of(target), saved)
+    manifest = restore.restore(store_of(target), saved).manifest
     with records_of(target) as session:
         margins = session.scalar(text("SELECT count(margin) FROM decisions"))
     assert margins == manifest.tables["decisions"].rows >= 50

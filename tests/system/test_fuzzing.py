@@ -60,6 +60,7 @@ class Installation:
             "comparison_id": api.wait(compared)["id"],
             "search_id": api.wait(searched)["id"],
             "selection_id": selection["id"],
+            "erasure_id": ok(api.post("/v1/erasures", json={"applicant_id": "nobody"}))["id"],
             "audit_id": selection["audit_id"],
             "decision_id": decided["decision_id"],
         }
@@ -86,6 +87,7 @@ class Installation:
             "adoptions": {"candidate": 1, "name": "adopted"},
             "audits": data | {"decision": "approved", "favorable": "yes", "sensitive": "sex"},
             "outcomes": {"outcomes": [{"decision_id": decided["decision_id"], "outcome": "no"}]},
+            "search": {"applicant_id": records[0]["applicant_id"]},
             "erasures": {"applicant_id": records[1]["applicant_id"]},
         }
 

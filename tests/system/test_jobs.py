@@ -162,7 +162,7 @@ def test_an_interrupted_batch_logs_each_decision_once(server, api, submit_batch)
     decided = pl.read_csv(api.get(api.wait(job)["result_url"]).content)
     assert decided.height == ROWS
     assert logged_by(server, job) == set(decided["decision_id"])
-    assert not first_attempt & set(decided["decision_id"])
+    assert first_attempt <= set(decided["decision_id"])
     assert_consistent(server)
 
 

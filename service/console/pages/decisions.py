@@ -3,12 +3,13 @@
 from fastapi import Response
 
 from fairness.core.errors import InputError
+from service.applicants.erasing import erase
+from service.applicants.schemas import ErasureRequest
 from service.console.forms import given
 from service.console.routing import AUDITORS, form_page, page, redirect
 from service.console.visits import Visit
 from service.decisions import catalog
-from service.decisions.erasure import erase
-from service.decisions.schemas import DecisionSearch, ErasureRequest
+from service.decisions.schemas import DecisionSearch
 from service.kit.validation import validated
 from service.web.routing import ADMIN_ONLY
 
@@ -50,7 +51,10 @@ def erasure(visit: Visit) -> Response:
             if not visit.confirmed:
                 return _confirm_erasure(visit, request)
             erased = erase(visit.store, request, visit.actor)
-            return visit.tell("decisions/erasure.html", erased=erased.model_dump())
+            return visit.tell(
+                "decisions/erasure.html",
+                erased=erased.model_dump(mode="json", include={"decisions"}),
+            )
     return visit.show("decisions/erasure.html", logs=catalog.list_logs(visit.store), erased=None)
 
 

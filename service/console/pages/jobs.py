@@ -30,7 +30,7 @@ def job(visit: Visit, job_id: str) -> Response:
         address = address.replace("/datasets/", "/files/") if found.kind == "estimate" else address
         return redirect(address.removeprefix("/v1"), **given({"done": visit.form.text("done")}))
     again = KINDS[found.kind].form.format(model=found.model, dataset_id=found.dataset_id)
-    if found.dataset_id is None:
+    if found.dataset_id is None and found.kind == "audit":
         again = f"/models/{found.model}/{found.kind}"
     return visit.show("jobs/job.html", job=found, again=f"{again}?like=jobs/{found.id}")
 
