@@ -1,7 +1,7 @@
 """A decision log in any of the forms that callers hold, as named columns."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -10,6 +10,7 @@ import polars as pl
 from fairness.audit.options import Kind
 from fairness.core.errors import InputError, quote
 from fairness.core.values import find_column, identity
+from fairness.data.missing import Codes, blanked
 
 # How the missing values of Python, NumPy and pandas print.
 _MISSING_OBJECTS = frozenset({"nan", "NaN", "NaT", "<NA>"})
@@ -24,6 +25,22 @@ class Log:
 
     names: Sequence[str]
     select: Callable[[Mapping[str, Kind]], pl.LazyFrame]
+    # The log with some columns' codes read as empty, if that must precede reading them.
+    blanking: Callable[[Mapping[str, Codes]], "Log"] | None = None
+
+    def without(self, missing: Mapping[str, Codes]) -> "Log":
+        if self.blanking:
+            return self.blanking(missing)
+
+        def select(kinds: Mapping[str, Kind]) -> pl.LazyFrame:
+            frame = self.select(kinds)
+            return frame.with_columns(
+                blanked(pl.nth(position), missing[name], numeric=dtype.is_numeric())
+                for position, (name, dtype) in enumerate(frame.collect_schema().items())
+                if name in missing
+            )
+
+        return replace(self, select=select)
 
     def find(self, name: str, field: str) -> str:
         return name if name in self.names else find_column(name, self.names, field=field)

@@ -11,11 +11,12 @@ from fairness.audit.cells import Cells
 from fairness.audit.conclusions import conclude
 from fairness.audit.disparity import Study
 from fairness.audit.left_out import left_out_findings
-from fairness.audit.logs import as_log
+from fairness.audit.logs import Log, as_log
 from fairness.audit.options import Names, Options, Values, listed
 from fairness.audit.results import AuditResult
 from fairness.audit.tally import Frame
 from fairness.core.values import Value
+from fairness.data.missing import Codes, codes_by_column
 
 
 def audit_decisions(
@@ -38,6 +39,7 @@ def audit_decisions(
     count: str | None = None,
     id_column: str | None = None,
     unknown: Values | Mapping[str, Values] | None = None,
+    missing: Values | Mapping[str, Values] | None = None,
     bins: Mapping[str, Sequence[float]] | None = None,
     time: str | None = None,
     period: Period | None = None,
@@ -61,6 +63,7 @@ def audit_decisions(
     """
     named = {name: value for name, value in locals().items() if name in AuditSettings.model_fields}
     given, log = _settings(named | more), as_log(data)
+    log = log.without(_missing(given, log))
     options = Options(given, log.find, max_groups, max_audit_cells)
     asked = {name for name in given.model_fields_set if listed(getattr(given, name))}
     analyses = [a(given, log.find) for a in ANALYSES.values() if asked & {*a.settings.model_fields}]
@@ -78,6 +81,20 @@ def audit_decisions(
     doubts = [*caveats(study.cells, audit), *left_out_findings(frame, tally, audit)]
     doubts += [finding for analysis in analyses for finding in analysis.caveats(audit)]
     return conclude(replace(audit, findings=doubts))
+
+
+def _missing(given: AuditSettings, log: Log) -> dict[str, Codes]:
+    """A plain list is for the columns whose numbers are measures, and not groups or counts."""
+
+    def named(*fields: str) -> dict[str, str]:
+        pairs = ((name, field) for field in fields for name in listed(getattr(given, field, None)))
+        return {log.find(name, field): field for name, field in pairs}
+
+    if given.missing is None:
+        return {}
+    usual = named("score", "amount", "controls", "group_probabilities", "bins")
+    barred = named("decision", "truth", "id_column", "count")
+    return codes_by_column(given.missing, lambda name: log.find(name, "missing"), usual, barred)
 
 
 def _settings(given: dict[str, Any]) -> AuditSettings:

@@ -8,6 +8,10 @@ from fairness.core.settings import Settings, option
 
 Label = StrictStr | StrictBool | StrictInt | Annotated[float, Field(allow_inf_nan=False)]
 Labels = Label | list[Label]
+MISSING = (
+    "Values that mean no value",
+    "Codes among numbers, such as Exempt or -9, for all columns or by column.",
+)
 Columns = str | Annotated[list[str], Field(max_length=20)]
 
 
@@ -27,6 +31,7 @@ class CoreSettings(Settings):
     unknown: Labels | dict[str, Labels] | None = option(
         "Not stated", "Values that mean 'not stated', for all sensitive columns or by column."
     )
+    missing: Labels | dict[str, Labels] | None = option(*MISSING, by_column=True)
     bins: dict[str, list[StrictFloat]] | None = option(
         "Bands", "Where each band of a numeric sensitive or strata column starts."
     )

@@ -57,9 +57,12 @@ def option(title: str, description: str | None = None, default: Any = None, **mo
     """A field with its label on screens and its help. A `default` of `...` makes it required.
 
     `labels` gives plain words for its values, and `column=True` says that it names columns.
+    `by_column=True` lets its flag take either values or COLUMN=VALUE.
     The rest, such as bounds, is as for pydantic's `Field`.
     """
-    extra: dict[str, Any] = {key: more.pop(key) for key in ("labels", "column") if key in more}
+    extra: dict[str, Any] = {
+        key: more.pop(key) for key in ("labels", "column", "by_column") if key in more
+    }
     if "default_factory" not in more:
         more["default"] = default
     return Field(title=title, description=description, json_schema_extra=extra or None, **more)

@@ -18,7 +18,7 @@ Value = str | int | float | bool
 MISSING_NUMBERS = frozenset({"na", "n/a", "#n/a", "nan", "none", "null", "-", "?"})
 
 # Word processors swap these in as people type, and web pages leave the unseen ones behind.
-_PLAIN_MARKS = str.maketrans(
+PLAIN_MARKS = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc", "'")
     | dict.fromkeys("\u201c\u201d", '"')
     | dict.fromkeys("\u2010\u2012\u2013\u2014\u2212", "-")
@@ -43,7 +43,7 @@ def identity(value: object) -> str | None:
         value = format(Decimal(str(value)), "f")
     text = str(value)
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_MARKS)
+        text = unicodedata.normalize("NFKC", text).translate(PLAIN_MARKS)
     text = " ".join(text.split()).casefold()
     if decimal := _DECIMAL.fullmatch(text):
         sign, whole, fraction = decimal.groups("")

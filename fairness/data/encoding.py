@@ -51,6 +51,7 @@ class Feature:
     size: float = 0.0  # the median size of training's numbers other than 0
     # 1 if a higher number or code may only raise the score, and -1 if it may only lower it.
     direction: int = 0
+    missing: tuple[str, ...] = ()  # the identities of the values that mean "no value"
     imported: bool = False  # then "training" is the file that its model was measured on
 
     @property

@@ -22,11 +22,19 @@ MIN_REFERENCE_ROWS = 30
 # What surveys and mortgage registers write among numbers for "no answer".
 UNSTATED_CODES = (-9999, -999, -99, -9, 888, 998, 999, 8888, 9998, 9999, 99999, 999999)
 # `None` is an answer, as to a question on religion or disability.
-_UNSTATED_MARKS = MISSING_NUMBERS - {"none"} | {"n.a.", "unk", *map(str, UNSTATED_CODES)}
+_UNSTATED_MARKS = MISSING_NUMBERS - {"none"} | {
+    *("n.a.", "unk", "1111", "-7", "-8", "keine angabe", "unbekannt", "free form text only"),
+    *map(str, UNSTATED_CODES),
+}
 _UNSTATED_WORDS = re.compile(
-    r"\b(unknown|un(specified|disclosed|reported|stated|available)|missing|blank|declined?|refused"
-    r"|not (stated|provided|specified|available|applicable|reported|disclosed|known|given|recorded)"
-    r"|(prefer(s|red)?|rather|choose|chose) not|not wish|no (answer|response|data))\b"
+    r"\b(unknown|un(specified|disclosed|reported|stated|available|answered|declared|recorded)"
+    r"|un(identified|determined)|missing|blank|decline[ds]?|refus(ed|al)|withheld|opt(ed)?[ -]out"
+    r"|not[ -](stated|provided|specified|available|applicable|reported|disclosed|known|given)"
+    r"|not[ -](recorded|answered|declared|collected|indicated|identified|captured|asked|entered)"
+    r"|(not|dont) (wish|want|know|say|answer|disclose|respond|provide|specify|self.?identify)"
+    r"|(do|did|does)n't (wish|want|know|say|answer|disclose|respond|provide|specify)"
+    r"|(prefer(s|red)?|rather|choose|chose) not|non-?(response|disclosed|disclosure)"
+    r"|no (answer|response|reply|data|information|info|co-?applicant))\b"
 )
 
 

@@ -3,7 +3,7 @@
 As dataclasses, they get the constructor that scikit-learn asks for: one that only stores.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -27,6 +27,7 @@ class _Common(FairClassifier):
     sensitive: Column | Sequence[Column] | None = None
     reference: Reference | None = None
     categorical: Column | Sequence[Column] | None = None
+    missing: Value | Sequence[Value] | Mapping[Column, Any] | None = None
     seed: int = 0
 
     if TYPE_CHECKING:
@@ -86,6 +87,7 @@ class ThresholdClassifier(_Common):
         sensitive: The columns of X with the group, in place of `sensitive_features`.
         reference: The group to measure against. By default, the one with the best labels.
         categorical: Columns of numbers that are codes, or "all".
+        missing: Values that mean "no value", such as `["Exempt", -9]`, or a list for each column.
         seed: Sets the folds and the lottery.
     """
 

@@ -11,6 +11,8 @@ from sklearn.frozen import FrozenEstimator
 from fairness.core.errors import InputError
 from fairness.data.categories import MISSING, categorize
 from fairness.data.directions import by_column
+from fairness.data.encoding import read_numbers
+from fairness.data.missing import Codes, codes_by_column, without_codes
 from fairness.data.outcomes import Labels
 from fairness.library.labels import Classes
 from fairness.library.layout import Arguments, Layout, Wishes, groups_needed
@@ -23,7 +25,7 @@ from fairness.model.task import Task, scored_rows
 Settings = Mapping[str, Any]
 
 # These say what the data means, and are no options of a fit.
-DATA_PARAMETERS = ("favorable", "sensitive", "reference", "categorical")
+DATA_PARAMETERS = ("favorable", "sensitive", "reference", "categorical", "missing")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Problem:
             raise groups_needed()
         options = _options(settings, layout, given, classes)
         frame = layout.frame(given, groups=bool(layout.sensitive), ids=bool(options.lottery_column))
+        missing = _missing(settings, layout, given)
+        for name, codes in missing.items():
+            frame[name] = without_codes(frame[name], codes)
+            if name not in layout.categorical:
+                frame[name] = _as_numbers_if_all_are(frame[name])
         layout.refuse_numbers_as_text(frame)
         frame[layout.target] = labels.cast(pl.Int8)
 
@@ -58,6 +65,7 @@ class Problem:
             sensitive,
             layout.features or (() if lone_input is None else (lone_input,)),
             None if reference is None else name_group(reference, sensitive),
+            missing=missing,
         )
         return cls(layout, classes, pl.DataFrame(frame), task, options)
 
@@ -105,6 +113,31 @@ def _wishes(settings: Settings, given: Arguments) -> Wishes:
         reads_features=reads_features(settings),
         wraps=_wraps(settings),
     )
+
+
+def _missing(settings: Settings, layout: Layout, given: Arguments) -> dict[str, Codes]:
+    if settings["missing"] is None:
+        return {}
+    if _wraps(settings):
+        detail = "`missing` does not apply to your own classifier, which reads X itself. Remove it."
+        raise InputError("option_not_applicable", detail, "missing")
+    inputs = [*layout.features, *layout.scores.values()]
+    names = dict(enumerate(given.columns.names)) | {at: n for n, at in layout.positions.items()}
+    found = codes_by_column(
+        settings["missing"],
+        lambda column: names[given.columns.find(column, "missing")],
+        inputs,
+        dict.fromkeys(layout.sensitive, "sensitive"),
+    )
+    return {name: codes for name, codes in found.items() if name in inputs}
+
+
+def _as_numbers_if_all_are(values: pl.Series) -> pl.Series:
+    """A word such as `Exempt` made the column text. Codes such as `007` keep it so."""
+    if values.dtype.is_numeric() or values.cast(pl.String).str.contains("^0[0-9]").any():
+        return values
+    numbers, faulty = read_numbers(values)
+    return values if faulty.any() else pl.Series(numbers, nan_to_null=True)
 
 
 def _as_list(columns: Any) -> list[object]:

@@ -104,6 +104,10 @@ class Model:
         return {each.name: "number" if each.is_number else "category" for each in self.features}
 
     @property
+    def missing(self) -> dict[str, tuple[str, ...]]:
+        return {each.name: each.missing for each in self.features if each.missing}
+
+    @property
     def sensitive(self) -> tuple[str, ...]:
         return self.groups.columns
 

@@ -38,6 +38,8 @@ class Task:
     max_groups: int = 200
     max_categories: int = 1000
     units: Mapping[str, str] = field(default_factory=dict)  # `%` or a currency, by feature
+    # By feature, the values that mean "no value". The frame has them empty already.
+    missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,10 @@ def prepare(
         *(_encode(frame, name, outline, task, options) for name in task.features),
         strict=True,
     )
-    features = tuple(replace(each, unit=task.units.get(each.name, "")) for each in features)
+    features = tuple(
+        replace(each, unit=task.units.get(each.name, ""), missing=task.missing.get(each.name, ()))
+        for each in features
+    )
     draws = None
     if options.lottery_column is not None:
         ids = lottery_ids(frame, options.lottery_column, outline.rows)

@@ -23,6 +23,7 @@ from fairness.data.encoding import (
     read_codes,
     read_numbers,
 )
+from fairness.data.missing import without_codes
 from fairness.model import Model
 from fairness.model.task import lottery_draws, read_ids
 from fairness.serving import reasons, unfamiliar
@@ -123,7 +124,7 @@ def read_frame(
     columns: list[Column] = []
     inputs = []
     for feature in model.features:
-        values = table.cells(feature.name)
+        values = without_codes(table.cells(feature.name), feature.missing)
         if feature.is_number:
             columns.append(_read_numbers(model, feature.name, values, errors))
             values = pl.Series(columns[-1], nan_to_null=True)

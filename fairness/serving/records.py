@@ -18,6 +18,7 @@ from fairness.data.encoding import (
     number_fault,
     read_number,
 )
+from fairness.data.missing import is_listed
 from fairness.model import Model
 from fairness.serving import unfamiliar
 from fairness.serving.results import (
@@ -93,6 +94,8 @@ class RecordReader:
                 absent = [name for name in self._model.inputs if name not in record]
                 detail = f"It lacks {listing(absent)}. Send each feature, as null if it is unknown."
                 raise InputError("missing_feature", detail) from None
+            if feature.missing and is_listed(value, feature.missing):
+                value = None
             if feature.is_number:
                 self._read_number(feature, value, applicant)
             else:

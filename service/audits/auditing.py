@@ -19,7 +19,7 @@ def run_audit(
     data: Data, options: AuditOptions, source: Source, limits: Limits, actor: str
 ) -> Audit:
     result = fairness.audit_decisions(
-        Log(data.names, data.select) if isinstance(data, Table) else data,
+        _log(data) if isinstance(data, Table) else data,
         **options.arguments(),
         max_groups=limits.max_groups,
         max_audit_cells=limits.max_audit_cells,
@@ -33,3 +33,7 @@ def run_audit(
         request=options.model_dump(mode="json", exclude={"records"}, exclude_none=True),
         **vars(result),
     )
+
+
+def _log(table: Table) -> Log:
+    return Log(table.names, table.select, blanking=lambda missing: _log(table.without(missing)))

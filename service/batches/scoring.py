@@ -131,6 +131,7 @@ def _decide_and_log(
 def _read(model: Model, table: Table, request: BatchRequest) -> Iterator[tuple[pl.DataFrame, Rows]]:
     """Yield each chunk as it was written, and as the model reads it."""
     id_column = model.id_column if request.id_column is None else request.id_column
+    table = table.without(model.missing)
     kinds, units = columns_for(model, table, id_column=id_column), table.units(model.inputs)
     repeated = None if id_column is None else _repeated_ids(table, id_column)
     start = 0

@@ -78,6 +78,8 @@ class Flags:
         own, column = self._by_type(schema), schema.get("column")
         if "array" in own and column:
             return list[str], "COLUMNS", "Repeat, or put commas between."
+        if schema.get("by_column"):
+            return list[str], "[COLUMN=]VALUE", "Repeat for several."
         if "array" in own or "object" in own:
             return list[str], "VALUE" if "array" in own else "COLUMN=VALUE", "Repeat for several."
         if own.keys() == {"word"}:
@@ -99,6 +101,9 @@ class Flags:
         """What fits no shape is left as text, for the request's own check to name."""
         own = self._by_type(schema)
         words = own.get("word", {}).get("enum", ())
+        if schema.get("by_column") and any("=" in each for each in typed):
+            pairs = list(_pairs(name, typed))
+            return {column: [value for key, value in pairs if key == column] for column, _ in pairs}
         if isinstance(typed, list) and "array" in own:
             if len(typed) == 1 and typed[0] in words:
                 return typed[0]

@@ -10,10 +10,11 @@ from service.console.columns import MEANINGS, Columns
 from service.console.controls import Control, besides, controls, fill, read
 from service.console.earlier import note_unheld
 from service.console.forms import Form, given
+from service.console.missing import fill_missing, read_missing
 from service.kit.schemas import as_list
 from service.kit.validation import validated
 
-_MARKED = (*MEANINGS, *(f"truth_{meaning}" for meaning in MEANINGS))
+_MARKED = ("missing", *MEANINGS, *(f"truth_{meaning}" for meaning in MEANINGS))
 _BY_COLUMN = ("bins", "unknown", "reference")
 # The analyses whose controls the page lays out itself.
 _LAID_OUT = ("truth", "scores", "strata", "trend", "estimated")
@@ -42,6 +43,7 @@ def file_audit(form: Form, columns: Columns, dataset_id: str) -> AuditRequest:
     groups = [ESTIMATED_GROUP] if form.flag("estimated") else columns.names("sensitive")
     values |= columns.outcomes("truth", "truth_")
     values |= read(besides(AuditSettings, (*_MARKED, *unused)), form, groups)
+    values["missing"] = read_missing(form, columns.all)
     values["bins"] = controls(AuditSettings)["bins"].read(form, groups + columns.names("strata"))
     return validated(AuditRequest, given(values) | {"dataset_id": dataset_id})
 
@@ -55,6 +57,7 @@ def fill_file_audit(form: Form, columns: Columns, request: dict[str, Any]) -> No
     if request.get("group_probabilities"):
         form.extend([("estimated", "1")])
     columns.fill(besides(AuditSettings, _MARKED), request)
+    fill_missing(form, request)
     columns.fill_outcomes(request, "decision")
     columns.fill_outcomes(request, "truth", "truth_")
 

@@ -8,6 +8,7 @@ from fairness.core.values import identity
 from service.console.controls import Control, fill
 from service.console.formats import counted
 from service.console.forms import Form, control_at
+from service.console.missing import offered
 from service.console.vocabulary import Choice
 from service.datasets.schemas import Dataset
 from service.kit.schemas import as_list
@@ -41,6 +42,9 @@ class Columns:
         """Each value with its rows, and last the empty one."""
         empty = [("", column.missing)] if column.missing else []
         return [*((each.value, each.rows) for each in column.values), *empty]
+
+    def codes(self) -> dict[str, list[Choice]]:
+        return offered(self._form, self.all)
 
     def identifier(self) -> str | None:
         """The column that looks like an id, if just one does."""

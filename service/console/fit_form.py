@@ -11,24 +11,25 @@ from service.console.columns import MEANINGS, Columns
 from service.console.controls import Control, M, besides, controls, read, request_from
 from service.console.earlier import note_unheld
 from service.console.forms import Form, control_at, given
+from service.console.missing import fill_missing, read_missing
 from service.console.vocabulary import Choice
 from service.datasets.catalog import open_dataset
 from service.kit.schemas import as_list
 from service.kit.validation import validated
-from service.models.planning import FEATURE_FIELDS
+from service.models.planning import FEATURE_FIELDS, missing_codes
 from service.models.policy import allows
 from service.models.schemas import FitRequest, TrainingData
 from service.storage.store import Store
 from service.tables import Column
 
 _TUNING = "learner_options."
-BY_HAND = (*MEANINGS, *FEATURE_FIELDS, "directions", "dataset_id", "candidates")
+BY_HAND = (*MEANINGS, *FEATURE_FIELDS, "directions", "missing", "dataset_id", "candidates")
 _MOST_PLACES = 20
 
 
 class FitForm:
     def __init__(self, store: Store, dataset_id: str, form: Form) -> None:
-        self.dataset, table = open_dataset(store, dataset_id)
+        self.dataset, self._table = open_dataset(store, dataset_id)
         self.columns = Columns(self.dataset, form)
         self._form = form
         self.allows_groups = allows(store.settings, "thresholds")
@@ -36,6 +37,16 @@ class FitForm:
             Choice(name, method.label, method.note)
             for name, method in METHODS.items()
             if allows(store.settings, name)
+        ]
+        self._read_columns()
+
+    def _read_columns(self) -> None:
+        """Once `Exempt` means no value, a column of text may be one of numbers."""
+        missing = read_missing(self._form, self.dataset.columns)
+        table = self._table.without(missing_codes(self._table, missing, {}))
+        self.columns.all = [
+            new if new.type != old.type else old
+            for old, new in zip(self.dataset.columns, table.profile.columns, strict=True)
         ]
         self.left_out = table.default_features(without=())[1]
 
@@ -121,10 +132,13 @@ class FitForm:
             **read(groups, self._form, self.columns.names("sensitive")),
             **self._features(directions),
             "directions": directions,
+            "missing": read_missing(self._form, self.dataset.columns),
         }
 
     def _fill_training_data(self, request: dict[str, Any]) -> None:
         self.columns.fill_outcomes(request, "target")
+        fill_missing(self._form, request)
+        self._read_columns()
         if not request.get("score_column"):
             self._fill_features(request)
         for column, way in request.get("directions", {}).items():

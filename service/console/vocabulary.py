@@ -30,6 +30,7 @@ _DECLARED = [pair for settings in _CLASSES for pair in settings.model_fields.ite
 LABELS = {name: option.title for name, option in _DECLARED if option.title} | {
     "applicant_id": "Applicant id",
     "categorical": "Read as categories",
+    "missing": "Values that mean no value",
     "categories": "Categories",
     "check_column": "Outputs checked against",
     "cvs_interval": "Gap, 95% interval",

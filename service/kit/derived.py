@@ -39,7 +39,7 @@ def _field(declarations: list[tuple[Schema, Schema]]) -> Any:
     default = first.get("default")
     if default is not None and all(each.get("default") == default for each, _ in declarations):
         notes.append(f"Default {default}.")
-    extra = {key: first[key] for key in ("labels", "column") if key in first}
+    extra = {key: first[key] for key in ("labels", "column", "by_column") if key in first}
     return _kind(*declarations) | None, option(first["title"], " ".join(notes), **extra)
 
 

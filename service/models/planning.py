@@ -7,6 +7,7 @@ import polars as pl
 
 from fairness.core.errors import InputError, quote
 from fairness.data.directions import by_column
+from fairness.data.missing import Codes, codes_by_column
 from fairness.data.outcomes import Labels
 from fairness.methods.options import Options, resolve_options
 from fairness.model.task import Task, check_fit
@@ -26,6 +27,7 @@ class Plan:
     options: Options
     kinds: dict[str, Kind]
     left_out: list[LeftOut]
+    missing: Any = None  # as the request gave it
 
     def check(self) -> None:
         """Refuse all that can be refused without reading the features that have no order."""
@@ -54,6 +56,7 @@ class Plan:
             "reference": task.reference,
             "features": list(task.features),
             "categorical": [name for name in task.features if self.kinds[name] == "category"],
+            **({"missing": self.missing} if task.missing else {}),
             **self.options.as_spec(),
         }
 
@@ -64,6 +67,8 @@ def plan_fit(table: Table, data: TrainingData, chosen: FitOptions, settings: Set
     target = table.column(data.target, field="target").name
     sensitive = _names(table, as_list(data.sensitive), "sensitive")
     roles = _roles(target, sensitive, options)
+    missing = missing_codes(table, data.missing, roles)
+    table = table.without(missing)
     if options.score_column:
         _refuse_feature_choices(data, options.score_column)
         features: dict[str, Kind] = {options.score_column: "number"}
@@ -83,8 +88,16 @@ def plan_fit(table: Table, data: TrainingData, chosen: FitOptions, settings: Set
         max_groups=settings.max_groups,
         max_categories=settings.max_categories,
         units=table.units(features),
+        missing={name: codes for name, codes in missing.items() if name in features},
     )
-    return Plan(table, task, options, kinds | features, left_out)
+    return Plan(table, task, options, kinds | features, left_out, data.missing)
+
+
+def missing_codes(table: Table, given: Any, roles: dict[str, str]) -> dict[str, Codes]:
+    """`missing` is for what a model reads. Outcomes, groups and ids keep all their values."""
+    barred = {name: field for name, field in roles.items() if field != "score_column"}
+    usual = [name for name in table.names if name not in barred]
+    return codes_by_column(given, lambda n: table.column(n, field="missing").name, usual, barred)
 
 
 def _resolve(table: Table, chosen: FitOptions) -> Options:

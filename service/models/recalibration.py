@@ -20,7 +20,7 @@ def submit_recalibration(store: Store, name: str, request: RecalibrationRequest,
     card, model = open_version(store, name, request.version)
     dataset, table = open_dataset(store, request.dataset_id)
     check_recalibration(model, at_rate(options_of(model), request.selection_rate))
-    table.check(_columns(card, model, table))
+    table.without(model.missing).check(_columns(card, model, table))
     pinned = request.model_copy(update={"version": card.version})
     return submit_job(
         store, "recalibration", pinned, dataset_id=dataset.id, model=name, actor=actor
@@ -32,6 +32,7 @@ def run_recalibration(attempt: Attempt) -> None:
     earlier, model = open_version(attempt.store, attempt.job.model or "", request.version)
     dataset, table = open_dataset(attempt.store, request.dataset_id)
     attempt.report(0.2, "Resetting the biases")
+    table = table.without(model.missing)
     frame = table.select(_columns(earlier, model, table)).collect()
     source = None if earlier.imported else _training_dataset(attempt.store, earlier)
     overlap = _overlap(attempt.store, model, source, table) if source else None
@@ -70,7 +71,9 @@ def _overlap(store: Store, model: Model, source: CardDataset, recent: Table) -> 
         if has_columns(recent.names, [name]) and not has_columns([*kinds, model.target], [name]):
             kinds[name] = "id"
     try:
-        trained = training.select(kinds | {model.target: "category"}).collect()
+        trained = (
+            training.without(model.missing).select(kinds | {model.target: "category"}).collect()
+        )
         return find_overlap(model, trained, recent.select(kinds).collect())
     except InputError:
         return None  # the same bytes, uploaded again and read in another way

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat
 
+from fairness.audit.settings import MISSING
 from fairness.card import Card, Notice
 from fairness.core.settings import option
 from fairness.learners import LEARNERS
@@ -52,6 +53,9 @@ class TrainingData(Request):
     exclude: list[str] | None = option("Leave out", "Columns not to learn from.", column=True)
     categorical: list[str] | Literal["all"] | None = option(
         "Read as categories", "Columns of numbers that are codes, or the word all.", column=True
+    )
+    missing: Label | list[Label] | dict[str, Label | list[Label]] | None = option(
+        *MISSING, by_column=True
     )
 
 

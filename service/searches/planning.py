@@ -112,6 +112,7 @@ def _with_inputs(
 
 def read_incumbent(table: Table, request: SearchRequest, model: Model | None) -> Incumbent:
     if model is not None:
+        table = table.without(model.missing)
         frame = table.select(columns_for(model, table)).collect()
         return Incumbent.of_model(model, frame, table.units(model.inputs))
     name = table.column(request.incumbent.score_column or "", field="incumbent").name

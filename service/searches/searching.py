@@ -23,7 +23,8 @@ def submit_search(store: Store, request: SearchRequest, actor: str) -> Job:
     dataset, table = open_dataset(store, request.dataset_id)
     request, model = _with_incumbent(store, request)
     column = request.incumbent.score_column or ""
-    table.check({column: "number"} if model is None else columns_for(model, table))
+    read = table if model is None else table.without(model.missing)
+    read.check({column: "number"} if model is None else columns_for(model, table))
     plan = plan_search(table, request, model, store.settings)
     plan.fit.check()
     if marks := plan.settings.trained_on:

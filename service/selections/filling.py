@@ -26,7 +26,7 @@ from service.storage.store import Store
 def create_selection(store: Store, name: str, request: SelectionRequest, actor: str) -> Selection:
     card, model = open_version(store, name, request.version)
     dataset, table = open_dataset(store, request.dataset_id)
-    per = request.per
+    table, per = table.without(model.missing), request.per
     frame = table.select(columns_for(model, table, id_column=request.id_column, per=per)).collect()
     filled = seats.fill_seats(
         model,

@@ -4,6 +4,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from fairness.core.errors import InputError, quote
+from fairness.data.missing import blanked
 from service.tables import cells
 from service.tables.dates import as_datetime
 from service.tables.numbers import as_label, as_number
@@ -14,21 +15,29 @@ _CELL_WIDTH = 60
 
 
 def typed(raw: pl.Expr, kind: Kind, reading: Reading, column_type: ColumnType) -> pl.Expr:
-    text = cells.trimmed(raw)
+    # Among plain numbers a word is empty anyway, and the numbers are quicker to compare.
+    text = cells.trimmed(raw) if kind == "number" and reading.numbers.plain else _text(raw, reading)
     match kind:
         case "text":
             return raw
-        case "number" | "datetime":
+        case "number":
+            return blanked(_parsed(text, kind, reading), reading.missing, numeric=True)
+        case "datetime":
             return _parsed(text, kind, reading)
         case "number_or_text":
             number = as_number(text, reading.numbers).cast(pl.String)
-            return pl.coalesce(number, cells.unless_marked_missing(text))
+            either = pl.coalesce(number, cells.unless_marked_missing(text))
+            return blanked(either, reading.missing, numeric=False)
         case "category" if column_type == "number":
             return as_label(cells.unless_marked_missing(text), reading.numbers)
         case "category" if column_type == "datetime":
             return cells.unless_marked_missing(text)
         case _:
             return text
+
+
+def _text(raw: pl.Expr, reading: Reading) -> pl.Expr:
+    return blanked(cells.trimmed(raw), reading.missing, numeric=False)
 
 
 def _parsed(text: pl.Expr, kind: Kind, reading: Reading) -> pl.Expr:
@@ -38,7 +47,7 @@ def _parsed(text: pl.Expr, kind: Kind, reading: Reading) -> pl.Expr:
 
 
 def _unreadable(raw: pl.Expr, kind: Kind, reading: Reading) -> pl.Expr:
-    text = cells.trimmed(raw)
+    text = _text(raw, reading)
     return _parsed(text, kind, reading).is_null() & ~text.str.contains(cells.MISSING_MARK)
 
 
@@ -97,8 +106,8 @@ def bad_cells(file: pq.ParquetFile, name: str, kind: Kind, reading: Reading) -> 
     if not found:
         return None
     advice = (
-        "Correct or empty those cells. In a fit, you can instead list the column in "
-        "`categorical` or in `exclude`."
+        "Correct or empty those cells, or list in `missing` any that mean no value. "
+        "In a fit, you can instead list the column in `categorical` or in `exclude`."
         if kind == "number"
         else "Write them as dates, such as 2026-03-31, or empty them."
     )

@@ -157,7 +157,7 @@ class NumberSurvey:
 
     def style(self, stated: DecimalMark | None, *, points_are_usual: bool) -> NumberStyle:
         """Settle the style. `points_are_usual` lets `1.234` stand as it is, never `1,234`."""
-        unit = self._unit()
+        unit = self.unit
         decimal = stated or self.mark
         ambiguous = None
         if decimal is None and self._two_way is not None:
@@ -169,7 +169,8 @@ class NumberSurvey:
         plain = self._plain and (self._whole or decimal != ",")
         return NumberStyle(plain=plain, decimal=decimal or ".", unit=unit, ambiguous=ambiguous)
 
-    def _unit(self) -> str:
+    @property
+    def unit(self) -> str:
         if 2 * self._units["%"] > self.rows:
             return "%"
         return next((unit for unit, _ in self._units.most_common() if unit not in ("", "%")), "")

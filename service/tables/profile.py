@@ -31,6 +31,9 @@ class Column(_Frozen):
     problem: str | None = Field(
         default=None, description="Why the column cannot be used as its type, and what to do."
     )
+    possibly_missing: list[str] = Field(
+        default=[], description="Values among numbers that may belong in `missing`."
+    )
 
 
 class NumberStyle(_Frozen):
@@ -56,6 +59,7 @@ class Reading(_Frozen):
     numbers: NumberStyle = NumberStyle()
     dates: DateStyle = DateStyle()
     estimated: bool = False  # added by an estimate of groups
+    missing: tuple[str, ...] = Field(default=(), exclude=True)  # as one request lists them
 
 
 class Profile(_Frozen):

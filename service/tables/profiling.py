@@ -9,7 +9,9 @@ import pyarrow.parquet as pq
 
 from fairness.core.errors import InputError, listing, quote
 from fairness.core.values import identity
+from fairness.data.missing import blanked, is_listed
 from service.tables import cells, kinds
+from service.tables.codes import likely_codes
 from service.tables.formats.grid import Grid
 from service.tables.formats.margins import TOTAL
 from service.tables.identifiers import looks_like_id
@@ -53,6 +55,23 @@ def build_profile(path: Path, grid: Grid, options: ReadOptions) -> Profile:
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes are not shown."]
     return Profile(rows=rows, notes=notes, columns=columns, readings=readings)
+
+
+def without_codes(path: Path, column: Column, reading: Reading) -> tuple[Column, Reading]:
+    """Describe a column again, as if the values in `reading.missing` were empty cells."""
+    may_hold_one = len(column.values) < column.distinct or any(
+        is_listed(each.value, reading.missing) for each in column.values
+    )
+    if not may_hold_one or (column.type == "number" and column.problem is None):
+        return column, reading
+    text = blanked(cells.TEXT, reading.missing, numeric=False)
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        survey = Survey(piece.select(text) for piece in cells.slices(file, reading.key))
+        # The codes may have outnumbered the percentages.
+        numbers = reading.numbers.model_copy(update={"unit": survey.numbers.unit})
+        reading = reading.model_copy(update={"numbers": numbers})
+        described = describe(file, column.name, survey, reading, [])
+    return described.model_copy(update={"possibly_missing": column.possibly_missing}), reading
 
 
 def survey_columns(path: Path, width: int) -> list[Survey]:
@@ -123,6 +142,13 @@ def describe(
     elif not parsed and (identifier or _is_free_text(survey, distinct)):
         column_type = "text"
     notes += _column_notes(name, column_type, reading, values)
+    pieces = cells.slices(file, reading.key)
+    codes = [] if column_type == "datetime" else likely_codes(survey, pieces, reading.numbers)
+    if codes:
+        notes.append(
+            f"Column {quote(name)} holds {listing(codes)} among its numbers. "
+            "If that means no value, list it in `missing`."
+        )
     return Column(
         name=name,
         type=column_type,
@@ -136,6 +162,7 @@ def describe(
         ],
         identifier=identifier,
         problem=_problem(file, name, column_type, reading) if parsed else None,
+        possibly_missing=codes,
     )
 
 

@@ -9,8 +9,10 @@ import pyarrow.parquet as pq
 
 from fairness.core.errors import InputError
 from fairness.core.values import find_column
+from fairness.data.missing import Codes
 from service.tables.kinds import ambiguity, bad_cells, cell_error, typed
 from service.tables.profile import Column, Kind, Profile, Reading
+from service.tables.profiling import without_codes
 
 _PARSED: dict[Kind, str] = {"number": "not_a_number", "datetime": "not_a_date"}
 
@@ -38,6 +40,19 @@ class Table:
     def column(self, name: str, *, field: str | None = None) -> Column:
         """Return the column that `name` means, or refuse and suggest the nearest."""
         return self._find(name, field)[0]
+
+    def without(self, missing: Mapping[str, Codes]) -> "Table":
+        """This table with those values of each column read as empty cells."""
+        if not missing:
+            return self
+        changed = dict(self._by_name)
+        for name, codes in missing.items():
+            column, reading = self._find(name, "dataset_id")
+            reading = reading.model_copy(update={"missing": codes})
+            changed[column.name] = without_codes(self.path, column, reading)
+        columns, readings = map(list, zip(*changed.values(), strict=True))
+        update = {"columns": columns, "readings": readings}
+        return Table(self.path, self.profile.model_copy(update=update))
 
     def units(self, kinds: Mapping[str, Kind]) -> dict[str, str]:
         """The `%`, the currency or the empty text that each column of numbers is written with."""

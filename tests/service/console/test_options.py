@@ -60,8 +60,9 @@ def test_every_audit_option(server, api):
                 "group_probabilities": ["p_a", "p_b"],
                 "reference.estimated_group": "p_b",
             }
-            | {"id_column": "id"},
+            | {"id_column": "id", "missing": "999"},
             {"score": "age", "cutoff": "median", "higher_is_favorable": False, "id_column": "id"}
+            | {"missing": ["999"]}
             | {"group_probabilities": ["p_a", "p_b"], "reference": {"estimated_group": "p_b"}},
         ),
     ]
