@@ -14,7 +14,7 @@ from fairness.workflows.search.settings import SearchSettings
 from service.kit.schemas import as_list
 from service.kit.settings import Settings
 from service.models.columns import columns_for
-from service.models.planning import Plan, plan_fit
+from service.models.planning import Plan, missing_codes, plan_fit
 from service.models.policy import check_allowed
 from service.models.schemas import FitOptions, LeftOut, TrainingData
 from service.searches.schemas import SearchRequest
@@ -48,6 +48,9 @@ def plan_search(
         given.setdefault("selection_rate", _own_rate(model))
 
     data = TrainingData(**request.model_dump(include=set(TrainingData.model_fields)))
+    if data.missing is None and model is not None and model.missing:
+        codes = {name: list(own) for name, own in model.missing.items()}
+        data = data.model_copy(update={"missing": codes})
     reserved = _reserved(table, request, model)
     if data.features:
         for name in data.features:
@@ -110,9 +113,16 @@ def _with_inputs(
     return data.model_copy(update={"features": features, "categorical": categorical})
 
 
-def read_incumbent(table: Table, request: SearchRequest, model: Model | None) -> Incumbent:
+def as_incumbent_reads(table: Table, request: SearchRequest, model: Model | None) -> Table:
     if model is not None:
-        table = table.without(model.missing)
+        return table.without(model.missing)
+    name = table.column(request.incumbent.score_column or "", field="incumbent").name
+    return table.without({name: missing_codes(table, request.missing, {}).get(name, ())})
+
+
+def read_incumbent(table: Table, request: SearchRequest, model: Model | None) -> Incumbent:
+    table = as_incumbent_reads(table, request, model)
+    if model is not None:
         frame = table.select(columns_for(model, table)).collect()
         return Incumbent.of_model(model, frame, table.units(model.inputs))
     name = table.column(request.incumbent.score_column or "", field="incumbent").name

@@ -14,7 +14,7 @@ from service.kit.ids import now
 from service.models.catalog import load_version
 from service.models.columns import columns_for
 from service.searches.catalog import add_search
-from service.searches.planning import plan_search, read_incumbent
+from service.searches.planning import as_incumbent_reads, plan_search, read_incumbent
 from service.searches.schemas import Incumbent, Search, SearchRequest
 from service.storage.store import Store
 
@@ -23,7 +23,7 @@ def submit_search(store: Store, request: SearchRequest, actor: str) -> Job:
     dataset, table = open_dataset(store, request.dataset_id)
     request, model = _with_incumbent(store, request)
     column = request.incumbent.score_column or ""
-    read = table if model is None else table.without(model.missing)
+    read = as_incumbent_reads(table, request, model)
     read.check({column: "number"} if model is None else columns_for(model, table))
     plan = plan_search(table, request, model, store.settings)
     plan.fit.check()

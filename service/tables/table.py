@@ -43,7 +43,7 @@ class Table:
 
     def without(self, missing: Mapping[str, Codes]) -> "Table":
         """This table with those values of each column read as empty cells."""
-        if not missing:
+        if not any(missing.values()):
             return self
         changed = dict(self._by_name)
         for name, codes in missing.items():
