@@ -83,6 +83,24 @@ class Confusion:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Overrides:
+    """`to_favorable` is a share of the rows recommended unfavorably, and the other the reverse."""
+
+    recommended_unfavorable: Count
+    to_favorable_rows: Count
+    to_favorable: float | None = None
+    to_favorable_interval: Interval | None = None
+    to_favorable_p_value: float | None = None
+    to_favorable_p_value_adjusted: float | None = None
+    recommended_favorable: Count
+    to_unfavorable_rows: Count
+    to_unfavorable: float | None = None
+    to_unfavorable_interval: Interval | None = None
+    to_unfavorable_p_value: float | None = None
+    to_unfavorable_p_value_adjusted: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class GroupResult(GroupRate):
     """Every figure of one group. Those that the audit's options do not call for are None."""
 
@@ -100,6 +118,7 @@ class GroupResult(GroupRate):
     mean_score: float | None = None
     standardized_mean_difference: float | None = None
     stratified: Stratified | None = None
+    overrides: Overrides | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,6 +206,7 @@ class RowCounts:
     missing_truth: int | None = None
     missing_stratum: int | None = None
     missing_time: int | None = None
+    missing_recommendation: int | None = None
 
     def refusals_lost(self, rates: Iterable[tuple[Count, Count]]) -> bool:
         """Whether groups with these favorable decisions and rows hold no refusal, though the log

@@ -18,6 +18,7 @@ _MARKED = ("missing", *MEANINGS, *(f"truth_{meaning}" for meaning in MEANINGS))
 _BY_COLUMN = ("bins", "unknown", "reference")
 # The analyses whose controls the page lays out itself.
 _LAID_OUT = ("truth", "scores", "strata", "trend", "estimated")
+_OF_FILES = ("scores", "overrides")
 
 
 def other_analyses() -> dict[str, list[Control]]:
@@ -64,7 +65,8 @@ def fill_file_audit(form: Form, columns: Columns, request: dict[str, Any]) -> No
 
 def log_controls() -> list[Control]:
     """A model's log gives its own columns, which leaves the options that name none."""
-    own = (*_MARKED, *_BY_COLUMN, *ANALYSES["scores"].settings.model_fields, "period")
+    of_files = (key for name in _OF_FILES for key in ANALYSES[name].settings.model_fields)
+    own = (*_MARKED, *_BY_COLUMN, *of_files, "period")
     return [control for control in besides(AuditSettings, own) if not control.names_columns]
 
 

@@ -1,6 +1,6 @@
 """What an audit can add to its rates and gaps, in the order of a report."""
 
-from fairness.audit.analyses import estimated, scores, strata, trend, truth
+from fairness.audit.analyses import estimated, overrides, scores, strata, trend, truth
 from fairness.audit.analysis import Analysis
 from fairness.audit.results import AuditResult
 from fairness.audit.settings import CoreSettings
@@ -9,6 +9,7 @@ ANALYSES: dict[str, type[Analysis]] = {
     "truth": truth.ErrorRates,
     "scores": scores.Scores,
     "strata": strata.LikeForLike,
+    "overrides": overrides.OverrideRates,
     "trend": trend.Trend,
     "estimated": estimated.EstimatedGroups,
 }
