@@ -11,7 +11,7 @@ from fairness.core.values import identity
 from service.audits.auditing import Data
 from service.audits.schemas import AuditOptions, AuditRequest, Source
 from service.datasets.catalog import open_dataset
-from service.decisions.catalog import group_columns, log_frame
+from service.decisions.catalog import count_not_real, group_columns, log_frame
 from service.storage.store import Store
 
 
@@ -38,13 +38,16 @@ def open_source(store: Store, request: AuditRequest) -> tuple[Data, AuditOptions
 
 def _model_log(store: Store, name: str, request: AuditRequest) -> tuple[Data, AuditOptions, Source]:
     """Everything comes from the log itself, so a deleted model can still be audited."""
-    log = log_frame(store, name, version=request.version, since=request.since, until=request.until)
+    period: dict[str, Any] = {key: getattr(request, key) for key in ("version", "since", "until")}
+    log, notes = log_frame(store, name, **period), []
+    if left_out := count_not_real(store, name, **period):
+        notes.append(f"Left out as trials or voided: {left_out:,} of the logged decisions.")
     if log.is_empty():
         detail = (
             f"Model {quote(name)} has no logged decision to audit. "
             "If you gave `version`, `since` or `until`, widen them."
         )
-        raise InputError("no_rows", detail, "model")
+        raise InputError("no_rows", " ".join([detail, *notes]), "model")
     # Newest first, since the latest version's sensitive columns are the default.
     logged = [
         json.loads(text)
@@ -75,7 +78,7 @@ def _model_log(store: Store, name: str, request: AuditRequest) -> tuple[Data, Au
 
     absent = {field: value for field, value in defaults.items() if getattr(request, field) is None}
     versions = ", ".join(map(str, log["version"].unique().sort()))
-    source = Source(kind="model", name=f"{name}, version {versions}", rows=log.height)
+    source = Source(kind="model", name=f"{name}, version {versions}", rows=log.height, notes=notes)
     return facts.rename(names).hstack(groups), request.model_copy(update=absent), source
 
 

@@ -17,7 +17,8 @@ Format = Literal["csv", "parquet"]
 
 def download_batch(store: Store, batch_id: str, file_format: Format) -> Response:
     batch, path = open_batch(store, batch_id)
-    name = f"{PurePath(batch.dataset.name).stem}-decisions.{file_format}"
+    mark = "-voided" if batch.voided else "-trial" if batch.trial else ""
+    name = f"{PurePath(batch.dataset.name).stem}-decisions{mark}.{file_format}"
     if file_format == "parquet":
         return FileResponse(path, media_type=PARQUET, headers=attachment(name))
     return csv_download(store, read_batch(path), name)

@@ -6,10 +6,12 @@ from service.batches import catalog
 from service.batches.downloads import PARQUET, Format, download_batch
 from service.batches.schemas import Batch, BatchRequest
 from service.batches.scoring import submit_batch
+from service.decisions.schemas import Voiding, VoidRequest
+from service.decisions.voiding import void_batch
 from service.jobs.routes import Submitter
 from service.jobs.schemas import Job
 from service.kit.paging import Page
-from service.web.dependencies import Actor, CurrentStore, NameInPath, PagingQuery
+from service.web.dependencies import Actor, CurrentCaller, CurrentStore, NameInPath, PagingQuery
 from service.web.roles import Role
 from service.web.routing import ADMIN_ONLY, ANY_ROLE, allow, api_router
 
@@ -53,3 +55,11 @@ def get_batch_decisions(
 def delete_batch(batch_id: str, store: CurrentStore, actor: Actor) -> None:
     """Delete the file. Its decisions stay in the log."""
     catalog.delete_batch(store, batch_id, actor)
+
+
+@router.post("/v1/batches/{batch_id}/void", openapi_extra=allow(Role.PREDICTOR))
+def post_batch_void(
+    batch_id: str, body: VoidRequest, store: CurrentStore, caller: CurrentCaller
+) -> Voiding:
+    """Mark its entries as no real decisions, for good. Only its maker or an admin may."""
+    return void_batch(store, batch_id, body, caller)

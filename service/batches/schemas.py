@@ -1,7 +1,8 @@
 from pydantic import BaseModel, Field, StrictBool
 
 from service.datasets.schemas import DatasetReference
-from service.kit.schemas import Created, Request, VersionNumber, example
+from service.decisions.schemas import Voiding
+from service.kit.schemas import Created, Request, Trial, VersionNumber, example
 
 
 class BatchRequest(Request):
@@ -15,6 +16,7 @@ class BatchRequest(Request):
         description="Add the reasons: up to four against each row in the file, and all in the log.",
     )
     strict: StrictBool = Field(default=False, description="Give a row that has a warning an error.")
+    trial: Trial = False
 
 
 class BatchResult(BaseModel):
@@ -29,6 +31,8 @@ class BatchResult(BaseModel):
     erased: int = Field(default=0, description="Rows that erasures took out of file and counts.")
     id_column: str | None = None
     sensitive: list[str] = Field(default_factory=list, description="The model's sensitive columns.")
+    trial: bool = False
+    voided: Voiding | None = None
 
 
 class Batch(BatchResult, Created):

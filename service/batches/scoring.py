@@ -56,6 +56,7 @@ def run_batch(attempt: Attempt) -> None:
         dataset=dataset.reference(),
         id_column=id_column and table.column(id_column, field="id_column").name,
         sensitive=list(model.sensitive),
+        trial=request.trial,
     )
     erased = ErasedSince(store, card.name, job.id)
     with store.volume.workspace(f"{job.id}-") as folder:
@@ -107,7 +108,9 @@ def _decide_and_log(
         good = np.setdiff1d(np.arange(original.height), list(rows.errors))
         parts = []
         for part in np.split(good, range(ROWS_PER_COMMIT, len(good), ROWS_PER_COMMIT)):
-            occasion = Occasion(attempt.job.created_by, now(), "batch", attempt.job.id)
+            occasion = Occasion(
+                attempt.job.created_by, now(), "batch", attempt.job.id, request.trial
+            )
             applicants = rows.applicants(part)
             decisions, entries = maker.decide(applicants, occasion, explain=request.explain)
             fresh = earlier.not_yet_logged(entries)

@@ -26,6 +26,10 @@ File = Annotated[Path | None, typer.Argument(exists=True, dir_okay=False)]
 DatasetId = Annotated[str | None, typer.Option(help="In place of a file.")]
 
 
+def path_of(*parts: str) -> str:
+    return "/".join(["/v1", *(percent_encode(part, safe="") for part in parts)])
+
+
 def model_path(name: str, version: int | None = None) -> str:
     path = f"/v1/models/{percent_encode(name, safe='')}"
     return path if version is None else f"{path}/versions/{version}"

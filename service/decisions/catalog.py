@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import polars as pl
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from fairness.core.errors import quote
 from fairness.core.values import identity
 from fairness.serving.deciding import decide_records
+from service.decisions.entries import as_json
 from service.decisions.schemas import DecisionSearch, LoggedDecision, Replay
+from service.decisions.standing import IS_REAL, seat_of
 from service.kit.errors import ConflictError, NotFoundError
 from service.kit.ids import id_floor
 from service.kit.paging import Page, paginate
-from service.models.catalog import open_version
+from service.models.catalog import load_version, open_version
 from service.storage.records import DecisionRecord, ModelRecord
 from service.storage.store import Store, require
 
@@ -66,17 +68,31 @@ def replay_decision(store: Store, decision_id: str) -> Replay:
         explain=not model.scorer.no_reasons,
     )
     # A seat depends on the other applicants too, so only its score can be replayed.
-    same_decision = logged.source == "selection" or again.favorable == logged.favorable
+    score_only = logged.source == "selection"
+    shown = logged if score_only else again
+    same_decision = shown.favorable == logged.favorable
     return Replay(
         matches=same_decision and again.score == logged.score and logged.bias in (None, again.bias),
-        decision=again.decision,
-        favorable=again.favorable,
+        score_only=score_only,
+        decision=shown.decision,
+        favorable=shown.favorable,
         score=again.score,
         bias=again.bias,
         output=again.output,
         base_value=again.base_value,
         reasons=again.reasons,
     )
+
+
+def decision_label(store: Store, name: str, version: int, *, favorable: bool) -> str:
+    """How a version writes this decision, as JSON. The log remembers for a deleted one."""
+    try:
+        return as_json(load_version(store, name, version)[1].decisions[favorable])
+    except NotFoundError:
+        alike = *_period(name, version, None, None), DecisionRecord.favorable == favorable
+        with store.database.reading() as session:
+            found = session.scalar(select(DecisionRecord.decision).where(*alike).limit(1))
+        return found or as_json(favorable)
 
 
 def log_frame(
@@ -87,12 +103,12 @@ def log_frame(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> pl.DataFrame:
-    """A model's decisions from `since` up to but not including `until`.
+    """A model's real decisions from `since` up to but not including `until`.
 
     `sensitive` holds each group as JSON, which `group_columns` unpacks.
     """
     schema = {column.key: dtype for column, dtype in _FRAME_COLUMNS.items()}
-    query = select(*_FRAME_COLUMNS).where(*_period(name, version, since, until))
+    query = select(*_FRAME_COLUMNS).where(IS_REAL, *_period(name, version, since, until))
     with store.database.reading() as session:
         require_log(session, name)
         result = session.connection().execute(query.execution_options(yield_per=_ROWS_PER_READ))
@@ -101,6 +117,15 @@ def log_frame(
             for rows in result.partitions()
         ]
     return pl.concat([pl.DataFrame(schema=schema), *parts])
+
+
+def count_not_real(
+    store: Store, name: str, *, version: int | None, since: datetime | None, until: datetime | None
+) -> int:
+    """The trials and voided decisions that `log_frame` leaves out."""
+    query = select(func.count()).where(~IS_REAL, *_period(name, version, since, until))
+    with store.database.reading() as session:
+        return session.scalars(query).one()
 
 
 def group_columns(groups: pl.Series, columns: Sequence[str]) -> list[pl.Series]:
@@ -161,5 +186,8 @@ def present(record: DecisionRecord) -> LoggedDecision:
         probability=record.probability,
         output=record.output,
         outcome_favorable=record.outcome,
+        trial=bool(record.trial),
+        voided=record.voided and json.loads(record.voided),
+        seat=seat_of(record),
         **json.loads(record.explanation or "{}"),
     )

@@ -16,6 +16,8 @@ from service.storage.records import DecisionCountRecord, DecisionRecord, InputCo
 
 # Stands among the warnings' codes for an input that had no value, expected or not.
 EMPTY = "empty"
+# The source of trials and voided decisions. They are tallied, since retention finds groups here.
+NOT_REAL = "not_real"
 
 _TALLIED = select(
     DecisionRecord.model,
@@ -25,6 +27,9 @@ _TALLIED = select(
     DecisionRecord.sensitive,
     DecisionRecord.score_bin,
     DecisionRecord.favorable,
+    DecisionRecord.final,
+    DecisionRecord.trial,
+    DecisionRecord.voided,
     DecisionRecord.inputs,
     DecisionRecord.explanation,
 )
@@ -40,15 +45,21 @@ Table = type[DecisionCountRecord] | type[InputCountRecord]
 
 def count(connection: Connection, *, added: Entries, removed: Entries = ()) -> None:
     """Change the tallies by these log entries."""
-    decisions: Changes = defaultdict(lambda: [0, 0])
+    decisions: Changes = defaultdict(lambda: [0, 0, 0, 0, 0])
     faults: Changes = defaultdict(lambda: [0])
     for sign, entries in ((1, added), (-1, removed)):
         for entry in entries:
             hour = entry["created_at"].replace(minute=0, second=0, microsecond=0)
-            place = entry["model"], hour, entry["version"], entry["source"]
+            source = NOT_REAL if entry.get("trial") or entry.get("voided") else entry["source"]
+            place = entry["model"], hour, entry["version"], source
             change = decisions[*place, entry["sensitive"] or "", entry["score_bin"]]
             change[0] += sign
-            change[1] += sign * entry["favorable"]
+            if (final := entry.get("final")) is None:
+                change[1] += sign * entry["favorable"]
+            else:
+                change[1] += sign * final
+                change[2] += sign
+                change[3 if final else 4] += sign * (final != entry["favorable"])
             for fault in input_faults(entry):
                 faults[*place, *fault][0] += sign
     _apply(connection, DecisionCountRecord, decisions)

@@ -53,6 +53,7 @@ class Occasion:
     moment: datetime
     source: Source
     origin: str | None
+    trial: bool = False
 
 
 def as_json(value: object) -> str:
@@ -132,6 +133,8 @@ class EntryMaker:
             "created_by": occasion.actor,
             "source": occasion.source,
             "origin": occasion.origin,
+            # Entries that share a commit must have the same keys.
+            "trial": occasion.trial or None,
         }
 
 

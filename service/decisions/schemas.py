@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, StrictInt, StrictStr, model_validator
@@ -7,10 +8,32 @@ from fairness.data.groups import Group
 from fairness.serving.results import InputWarning, Reason
 from service.decisions.entries import Source
 from service.kit.paging import Paging
-from service.kit.schemas import Created, Label, Moment, Request, example
+from service.kit.schemas import Created, Label, Moment, Request, Words, example
 
 ApplicantId = StrictStr | StrictInt
 Scope = Literal["all", "sensitive"]
+
+
+SeatStatus = Literal["offered", "waitlisted", "declined", "withdrawn"]
+
+
+class VoidRequest(Request):
+    model_config = example(reason="A first try, with too many seats.")
+
+    reason: Words = Field(description="Why these were no real decisions. Name no applicant.")
+
+
+class Voiding(BaseModel):
+    reason: str
+    created_at: datetime
+    created_by: str
+
+
+class Seat(BaseModel):
+    selection_id: str
+    programme: str | None
+    status: SeatStatus = Field(description="`withdrawn` is an offer that a review overturned.")
+    place: int | None = Field(description="On the programme's waitlist, as it is now.")
 
 
 class LoggedDecision(Created):
@@ -30,6 +53,9 @@ class LoggedDecision(Created):
     reasons: list[Reason] | None = Field(default=None, description="If they were asked for.")
     warnings: list[InputWarning] = Field(default_factory=list)
     outcome_favorable: bool | None = Field(description="The true outcome, once attached.")
+    trial: bool = False
+    voided: Voiding | None = None
+    seat: Seat | None = None
 
 
 class DecisionSearch(Paging):
@@ -43,6 +69,10 @@ class Replay(BaseModel):
     """What the decision's version gives for the logged inputs today."""
 
     matches: bool
+    score_only: bool = Field(
+        description="True for a seat, which depended on the other applicants: `decision` and "
+        "`favorable` are then the log's, and `bias` played no part."
+    )
     decision: Value
     favorable: bool
     score: float

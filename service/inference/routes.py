@@ -88,6 +88,7 @@ async def _infer(
         version=version,
         id_column=body.parameters.id_column if body.parameters else None,
         strict=body.parameters.strict if body.parameters else False,
+        trial=body.parameters.trial if body.parameters else False,
     )
     retry_key = request.headers.get("idempotency-key") or None
     answer = await predict(predictor, name, wanted, caller_of(request).name, retry_key)

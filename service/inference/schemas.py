@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
-from service.kit.schemas import example
+from service.kit.schemas import Trial, example
 
 Datatype = Literal[
     "BOOL",
@@ -40,6 +40,7 @@ class RequestedOutput(BaseModel):
 class InferParameters(BaseModel):
     id_column: str | None = Field(default=None, description="The tensor of your applicant ids.")
     strict: StrictBool = Field(default=False, description="Refuse a record that has a warning.")
+    trial: Trial = False
 
 
 class InferRequest(BaseModel):

@@ -64,6 +64,21 @@ def _failing_fast(schema: Any) -> Any:
     return schema
 
 
+Trial = Annotated[
+    StrictBool, Field(description="Log it as no real decision: audits and the monitor skip it.")
+]
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it may not be blank")
+    return text.strip()
+
+
+Words = Annotated[StrictStr, Field(min_length=1, max_length=2_000), AfterValidator(_not_blank)]
+"""What a person writes for another to read."""
+
+
 class Request(BaseModel):
     """A request body. Unknown fields are refused, so that a typing slip is never ignored."""
 

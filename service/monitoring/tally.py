@@ -16,6 +16,7 @@ from fairness.core.errors import InputError, quote
 from fairness.data.categories import categorize
 from fairness.data.groups import Groups, form_groups
 from service.decisions.catalog import group_columns, require_log
+from service.decisions.counts import NOT_REAL
 from service.kit.errors import NotFoundError
 from service.monitoring.schemas import MonitorQuery, WindowLength
 from service.storage.records import DecisionCountRecord as Count
@@ -152,7 +153,7 @@ def _known_before(
 def _conditions(
     table: type[HourlyRecord], name: str, query: MonitorQuery, since: datetime | None
 ) -> list[ColumnElement[bool]]:
-    conditions = [table.model == name]
+    conditions = [table.model == name, table.source != NOT_REAL]
     if since is not None:
         conditions.append(table.hour >= since)
     if (until := whole_hours(query)[1]) is not None:

@@ -19,6 +19,8 @@ from service.web.metrics import Metrics
 
 # Up to here deciding takes less time than a hand-over to a thread.
 _MOST_RECORDS_INLINE = 8
+# Without these, a request keeps the digest that it had before they existed.
+_LATER = ("strict", "trial")
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,7 @@ async def predict(
     check_record_count(len(request.records), predictor.store.settings, "records")
     if retry_key is None:
         return await _predict(predictor, name, request, actor, None)
-    # Without `strict`, a request keeps the digest that it had before that field existed.
-    asked = {field: value for field, value in vars(request).items() if field != "strict" or value}
+    asked = {field: value for field, value in vars(request).items() if value or field not in _LATER}
     key = RetryKey.of(retry_key, actor, name, asked)
     try:
         return await _predict(predictor, name, request, actor, key)
@@ -57,14 +58,14 @@ async def _predict(
     predictor: Predictor, name: str, request: PredictRequest, actor: str, key: RetryKey | None
 ) -> Predictions:
     served = await predictor.models.get(name, request.version)
-    occasion = Occasion(actor, now(), "predict", key.digest if key else None)
+    occasion = Occasion(actor, now(), "predict", key.digest if key else None, request.trial)
     if len(request.records) <= _MOST_RECORDS_INLINE and not request.explain:
         decisions, entries = _decide(served, request, occasion)
     else:
         decisions, entries = await asyncio.to_thread(_decide, served, request, occasion)
     await predictor.log.commit(entries, key)
 
-    for decision in decisions:
+    for decision in () if request.trial else decisions:
         group = served.group_names[decision.group]
         predictor.metrics.count_decision(name, served.version, group, decision.favorable)
     answers = [_prediction(e["id"], d) for e, d in zip(entries, decisions, strict=True)]

@@ -5,7 +5,7 @@ from pydantic import Field, StrictBool
 
 from fairness.core.values import Value
 from fairness.serving.results import InputWarning, Reason
-from service.kit.schemas import Request, VersionNumber, example
+from service.kit.schemas import Request, Trial, VersionNumber, example
 
 
 class PredictRequest(Request):
@@ -31,6 +31,7 @@ class PredictRequest(Request):
     explain: StrictBool = Field(default=False, description="Add each feature's contribution.")
     id_column: str | None = Field(default=None, description="The key of your own applicant id.")
     strict: StrictBool = Field(default=False, description="Refuse a record that has a warning.")
+    trial: Trial = False
 
 
 @dataclass(slots=True)

@@ -14,7 +14,7 @@ _EXPLANATION = pl.Struct({"warnings": pl.List(pl.Struct({"message": pl.String}))
 
 def download_selection(store: Store, selection_id: str) -> Response:
     summary, ranking = open_selection(store, selection_id)
-    status = pl.col("selected").replace_strict({True: "selected", False: "waitlisted"})
+    status = pl.col("status").replace("offered", "selected")
     programme = ["programme"] if summary.per else []
     warnings = pl.col("explanation").str.json_decode(_EXPLANATION).struct.field("warnings")
     warning = (
@@ -23,4 +23,5 @@ def download_selection(store: Store, selection_id: str) -> Response:
     rows = ranking.select(
         *programme, "applicant_id", status.alias("status"), "place", "score", "decision_id", warning
     )
-    return csv_download(store, [rows], f"{PurePath(summary.dataset.name).stem}-seats.csv")
+    mark = "-voided" if summary.voided else "-trial" if summary.trial else ""
+    return csv_download(store, [rows], f"{PurePath(summary.dataset.name).stem}-seats{mark}.csv")

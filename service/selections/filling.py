@@ -1,5 +1,7 @@
 """Filling seats, logging each offer and refusal, and auditing them."""
 
+from dataclasses import dataclass
+
 import polars as pl
 
 from fairness.core.errors import InputError, listing
@@ -23,7 +25,18 @@ from service.storage.records import SelectionRecord
 from service.storage.store import Store
 
 
-def create_selection(store: Store, name: str, request: SelectionRequest, actor: str) -> Selection:
+@dataclass(frozen=True)
+class Draft:
+    """Seats that are filled, with nothing recorded yet."""
+
+    version: int
+    model: Model
+    dataset: Dataset
+    frame: pl.DataFrame
+    filled: seats.Selection
+
+
+def draft_selection(store: Store, name: str, request: SelectionRequest) -> Draft:
     card, model = open_version(store, name, request.version)
     dataset, table = open_dataset(store, request.dataset_id)
     table, per = table.without(model.missing), request.per
@@ -38,22 +51,29 @@ def create_selection(store: Store, name: str, request: SelectionRequest, actor: 
         strict=request.strict,
         units=table.units(model.inputs),
     )
+    return Draft(card.version, model, dataset, frame, filled)
 
+
+def create_selection(store: Store, name: str, request: SelectionRequest, actor: str) -> Selection:
+    draft = draft_selection(store, name, request)
+    model, filled = draft.model, draft.filled
     selection_id = new_id()
     try:
-        occasion = Occasion(actor, now(), "selection", selection_id)
-        _log(store, EntryMaker(name, card.version, model), filled, occasion)
-        audit_id, caveats = _audit(store, model, dataset, frame, filled, per, actor)
+        occasion = Occasion(actor, now(), "selection", selection_id, request.trial)
+        _log(store, EntryMaker(name, draft.version, model), filled, occasion)
+        audit_id, caveats = _audit(store, draft, request, actor)
         result = SelectionResult(
             model=name,
-            version=card.version,
-            dataset=dataset.reference(),
+            version=draft.version,
+            dataset=draft.dataset.reference(),
             id_column=request.id_column,
-            per=per,
+            per=request.per,
             seats={each.name: each.seats for each in filled.programmes} or request.seats,
             filled=len(filled.selected),
             warnings=[*filled.warnings, *caveats],
             audit_id=audit_id,
+            ties=request.ties or model.terms.goal.ties,
+            trial=request.trial,
         ).model_dump(mode="json")
         with store.database.writing() as session:
             session.add(
@@ -80,27 +100,25 @@ def _log(store: Store, maker: EntryMaker, filled: seats.Selection, occasion: Occ
 
 
 def _audit(
-    store: Store,
-    model: Model,
-    dataset: Dataset,
-    frame: pl.DataFrame,
-    filled: seats.Selection,
-    per: str | None,
-    actor: str,
+    store: Store, draft: Draft, request: SelectionRequest, actor: str
 ) -> tuple[str | None, list[Notice]]:
     """The audit's id, or the reason why there is none."""
+    model, dataset, frame, per = draft.model, draft.dataset, draft.frame, request.per
     if not has_columns(frame.columns, model.sensitive):
         reason = f"The offers were not audited, since the dataset lacks {listing(model.sensitive)}."
         return None, [Notice("not_audited", reason)]
     strata = per if per and not has_columns(model.sensitive, [per]) else None
     grouping = [*model.sensitive, *filter(None, [strata])]
     decision = unused_name("offer", grouping)
-    offers = filled.decisions["favorable"].replace_strict({True: "selected", False: "waitlisted"})
+    offers = draft.filled.decisions["favorable"].replace_strict(
+        {True: "selected", False: "waitlisted"}
+    )
     log = pl.DataFrame([offers.alias(decision), *(column_of(frame, column) for column in grouping)])
     options = AuditOptions(
         decision=decision, favorable="selected", sensitive=list(model.sensitive), strata=strata
     )
-    source = Source(kind="selection", name=dataset.name, rows=dataset.rows, sha256=dataset.sha256)
+    title = f"{dataset.name} (trial)" if request.trial else dataset.name
+    source = Source(kind="selection", name=title, rows=dataset.rows, sha256=dataset.sha256)
     try:
         return audit_and_keep(store, log, options, source, actor).id, []
     except InputError as error:

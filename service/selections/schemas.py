@@ -5,7 +5,8 @@ from fairness.serving.results import Notice
 from fairness.workflows.seats import Programme
 from service.audits.schemas import Audit
 from service.datasets.schemas import DatasetReference
-from service.kit.schemas import Created, Request, VersionNumber, example
+from service.decisions.schemas import ApplicantId, Voiding
+from service.kit.schemas import Created, Request, Trial, VersionNumber, example
 
 
 class SelectionRequest(Request):
@@ -20,6 +21,19 @@ class SelectionRequest(Request):
     ties: Ties | None = Field(default=None, description="Default: the model's.")
     version: VersionNumber | None = Field(default=None, description="Default: the live one.")
     strict: StrictBool = Field(default=False, description="Refuse if any row has a warning.")
+    trial: Trial = False
+
+
+class DeclinesRequest(Request):
+    model_config = example(ids=["A-1042"])
+
+    ids: list[ApplicantId] = Field(
+        description="The applicants who give up their offers. With none, free seats are offered."
+    )
+    programme: str | None = Field(
+        default=None, description="Needed for an applicant who has had offers in several."
+    )
+    ties: Ties | None = Field(default=None, description="Default: the selection's.")
 
 
 class SelectionResult(BaseModel):
@@ -29,9 +43,15 @@ class SelectionResult(BaseModel):
     id_column: str
     per: str | None
     seats: int | dict[str, int]
-    filled: int
+    filled: int = Field(description="The offers that stand today.")
     warnings: list[Notice]
     audit_id: str | None
+    ties: Ties | None = Field(default=None, description="Null if it was not recorded.")
+    trial: bool = False
+    voided: Voiding | None = None
+
+    def seats_in(self, programme: str | None) -> int:
+        return self.seats[programme or ""] if isinstance(self.seats, dict) else self.seats
 
 
 class SelectionSummary(SelectionResult, Created):
@@ -41,5 +61,12 @@ class SelectionSummary(SelectionResult, Created):
 class Selection(SelectionSummary):
     selected: list[str]
     waitlist: list[str] = Field(description="In order; with `per`, programme after programme.")
+    declined: list[str]
     programmes: list[Programme] = Field(description="Empty without `per`.")
-    audit: Audit | None = Field(description="Null if the applicants' groups are not known.")
+    audit: Audit | None = Field(
+        description="Of the first offers. Null if the groups are not known."
+    )
+
+
+class Declines(Selection):
+    offered: list[str] = Field(description="Who got an offer through this request.")

@@ -84,6 +84,16 @@ class ModelRecord(Record):
     name: Mapped[str] = mapped_column(primary_key=True)
     last_version: Mapped[int]
     live_version: Mapped[int | None]
+    review_share: Mapped[float | None]  # null while no decision is sent for review
+
+
+class WordingRecord(CreatedRecord):
+    """A model's wording of reasons, which holds from its making until the next one's."""
+
+    __tablename__ = "wordings"
+
+    model: Mapped[str]
+    wording: Mapped[Json]
 
 
 class VersionRecord(Record):
@@ -150,6 +160,16 @@ class SelectionRecord(CreatedRecord):
     result: Mapped[Json]
 
 
+class OutcomeFileRecord(CreatedRecord):
+    """What became of a file of outcomes. It holds counts and rows' numbers, and no cell."""
+
+    __tablename__ = "outcome_files"
+
+    model: Mapped[str]
+    result: Mapped[Json]
+    unmatched: Mapped[Json] = mapped_column(deferred=True)  # by fault
+
+
 class AuditRecord(CreatedRecord):
     __tablename__ = "audits"
 
@@ -162,6 +182,9 @@ def _index_where_set(column: str) -> Index:
     return Index(f"ix_decisions_{column}", column, sqlite_where=is_set, postgresql_where=is_set)
 
 
+AWAITS_REVIEW = text("review IS NOT NULL AND reviews IS NULL AND trial IS NULL AND voided IS NULL")
+
+
 class DecisionRecord(CreatedRecord):
     """One logged decision. It has no foreign key, because it outlives its model."""
 
@@ -170,6 +193,12 @@ class DecisionRecord(CreatedRecord):
         Index("ix_decisions_model_id", "model", "id"),
         _index_where_set("applicant_id"),
         _index_where_set("origin"),
+        Index(
+            "ix_decisions_awaiting_review",
+            "id",
+            sqlite_where=AWAITS_REVIEW,
+            postgresql_where=AWAITS_REVIEW,
+        ),
     )
 
     model: Mapped[str]
@@ -186,6 +215,15 @@ class DecisionRecord(CreatedRecord):
     output: Mapped[float | None]  # an imported model's own number
     outcome: Mapped[bool | None]  # whether the true outcome was favorable
     programme: Mapped[str | None]  # in a selection with seats per programme
+
+    # Each of these is null unless it applies.
+    trial: Mapped[bool | None]
+    voided: Mapped[str | None]  # JSON of who voided it, when and why
+    declined: Mapped[bool | None]  # the applicant gave up the seat
+    review: Mapped[bool | None]  # it was sent for review
+    reviews: Mapped[str | None]  # JSON of what people said, oldest first
+    final: Mapped[bool | None]  # a person's word, in place of `favorable`
+    final_decision: Mapped[str | None]  # and in place of `decision`
 
     # These three name the group or give it away, and are erased together.
     sensitive: Mapped[str | None]  # JSON of the group
@@ -210,7 +248,10 @@ class DecisionCountRecord(HourlyRecord):
     sensitive: Mapped[str] = mapped_column(primary_key=True)  # empty where the group is unknown
     score_bin: Mapped[int] = mapped_column(primary_key=True)
     rows: Mapped[int]
-    favorable: Mapped[int]
+    favorable: Mapped[int]  # by the final word
+    reviewed: Mapped[int] = mapped_column(server_default="0")
+    to_favorable: Mapped[int] = mapped_column(server_default="0")
+    to_unfavorable: Mapped[int] = mapped_column(server_default="0")
 
 
 class InputCountRecord(HourlyRecord):

@@ -19,6 +19,11 @@ async def _actor(request: Request) -> str:
     return caller_of(request).name
 
 
+async def _caller(request: Request) -> Caller:
+    return caller_of(request)
+
+
+CurrentCaller = Annotated[Caller, Depends(_caller)]
 CurrentStore = Annotated[Store, provided(Store)]
 Actor = Annotated[str, Depends(_actor)]
 PagingQuery = Annotated[Paging, Query()]

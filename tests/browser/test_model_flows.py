@@ -127,6 +127,8 @@ def test_a_compared_point_becomes_a_model_that_decides_and_fills_seats(person, a
     person.upload(applicants)
     person.fill({"Column of programmes": "housing", "Seats in own": "7", "Seats in rent": "12"})
     person.press("Fill seats")
+    person.sees("19 offers for 19 seats")
+    person.press("Record the offers")
     offers = pl.read_csv(io.BytesIO(person.download("Download offers and waitlist")))
     selected = offers.filter(status="selected")["programme"].value_counts()
     assert (offers.height, dict(selected.rows())) == (200, {"own": 7, "rent": 12})

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import psutil
 from sqlalchemy import func, select
 
+from service.decisions.counts import NOT_REAL
+from service.decisions.standing import FAVORABLE, IS_REAL
 from service.kit.settings import Settings
 from service.runtime.backup import named_files
 from service.storage.records import DecisionCountRecord, DecisionRecord, InputCountRecord
@@ -42,8 +44,9 @@ def assert_consistent(server):
 
     recounted, tallied = Counter(), Counter()
     with records_of(server) as session:
-        log = cells(DecisionRecord).add_columns(DecisionRecord.favorable)
-        for *cell, favorable in session.execute(log):
+        log = cells(DecisionRecord).add_columns(IS_REAL, FAVORABLE)
+        for *cell, real, favorable in session.execute(log):
+            cell[2] = cell[2] if real else NOT_REAL
             recounted[*(part or None for part in cell), favorable] += 1
         totals = DecisionCountRecord.rows, DecisionCountRecord.favorable
         for *cell, rows, favorable in session.execute(

@@ -82,6 +82,8 @@ class Installation:
             "batches": data,
             "recalibrations": data,
             "selections": seats,
+            "declines": {"ids": selection["selected"][-1:]},
+            "void": {"reason": "A first try."},
             "comparisons": comparison,
             "searches": search,
             "adoptions": {"candidate": 1, "name": "adopted"},

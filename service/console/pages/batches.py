@@ -13,7 +13,9 @@ from service.console.earlier import fill_again
 from service.console.routing import PREDICTORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
+from service.console.voiding import void_page
 from service.datasets.catalog import open_dataset
+from service.decisions.voiding import void_batch
 from service.models.catalog import get_card
 from service.web.routing import ADMIN_ONLY, ANY_ROLE
 
@@ -67,3 +69,9 @@ def remove_batch(visit: Visit, batch_id: str) -> Response:
         verb="Delete results",
         back=f"/batches/{found.id}",
     )
+
+
+@form_page("/batches/{batch_id}/void", PREDICTORS)
+def void_decisions(visit: Visit, batch_id: str) -> Response:
+    found = get_batch(visit.store, batch_id)
+    return void_page(visit, void_batch, found.id, f"the decisions on {found.dataset.name}")

@@ -1,5 +1,7 @@
 """Filling a fixed number of seats."""
 
+from urllib.parse import urlencode
+
 import polars as pl
 from fastapi import Response
 
@@ -9,12 +11,16 @@ from service.console.forms import Form, control_at
 from service.console.routing import PREDICTORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
+from service.console.voiding import void_page
 from service.datasets.catalog import open_dataset
+from service.decisions.voiding import void_selection
+from service.kit.validation import validated
 from service.models.catalog import get_card
 from service.selections.catalog import list_selections, open_selection
+from service.selections.declines import record_declines
 from service.selections.downloads import download_selection
-from service.selections.filling import create_selection
-from service.selections.schemas import SelectionRequest
+from service.selections.filling import Draft, create_selection, draft_selection
+from service.selections.schemas import DeclinesRequest, SelectionRequest
 from service.web.routing import ANY_ROLE
 
 _PLACES_SHOWN = 10
@@ -42,10 +48,24 @@ def fill_seats(visit: Visit, name: str, dataset_id: str) -> Response:
             form.required("id_column", "the column that identifies applicants")
             seats = _seats(form, columns)
             request = request_from(form, SelectionRequest, dataset_id=dataset.id, seats=seats)
+            if not (visit.confirmed or request.trial):
+                return _preview(visit, request, draft_selection(visit.store, name, request))
             return redirect(
                 f"/seats/{create_selection(visit.store, name, request, visit.actor).id}"
             )
     return visit.show("seats/form.html", card=card, dataset=dataset, columns=columns)
+
+
+def _preview(visit: Visit, request: SelectionRequest, draft: Draft) -> Response:
+    filled = draft.filled
+    return visit.tell(
+        "seats/preview.html",
+        seats=sum(each.seats for each in filled.programmes) if request.per else request.seats,
+        offers=len(filled.selected),
+        waiting=len(filled.waitlist),
+        warnings=[each.message for each in filled.warnings],
+        back=f"{visit.request.url.path}?{urlencode(visit.form.fields)}",
+    )
 
 
 def _seats(form: Form, columns: Columns) -> object:
@@ -67,8 +87,9 @@ def selection(visit: Visit, selection_id: str) -> Response:
     return visit.show(
         "seats/selection.html",
         selection=summary,
-        offers=first.filter("selected").to_dicts(),
-        waitlist=first.filter(~pl.col("selected")).to_dicts(),
+        offers=first.filter(status="offered").to_dicts(),
+        waitlist=first.filter(status="waitlisted").to_dicts(),
+        counts=dict(ranking["status"].value_counts().iter_rows()),
         places=_PLACES_SHOWN,
     )
 
@@ -76,3 +97,29 @@ def selection(visit: Visit, selection_id: str) -> Response:
 @page("/seats/{selection_id}/offers.csv", ANY_ROLE)
 def selection_file(visit: Visit, selection_id: str) -> Response:
     return download_selection(visit.store, selection_id)
+
+
+@form_page("/seats/{selection_id}/declines", PREDICTORS, personal=True)
+def declines(visit: Visit, selection_id: str) -> Response:
+    summary, form = open_selection(visit.store, selection_id)[0], visit.form
+    if visit.submitted:
+        with form.catching():
+            ids = [line for line in (form.text("ids") or "").splitlines() if line.strip()]
+            request = validated(
+                DeclinesRequest,
+                {"ids": ids, "programme": form.text("programme"), "ties": form.text("ties")},
+            )
+            done = record_declines(visit.store, selection_id, request, visit.actor)
+            return visit.tell(
+                "seats/declined.html",
+                selection_id=done.id,
+                offered=done.offered,
+                warnings=[each.message for each in done.warnings if each.code == "seats_free"],
+            )
+    return visit.show("seats/declines.html", selection=summary)
+
+
+@form_page("/seats/{selection_id}/void", PREDICTORS)
+def void_seats(visit: Visit, selection_id: str) -> Response:
+    summary = open_selection(visit.store, selection_id)[0]
+    return void_page(visit, void_selection, summary.id, f"the seats for {summary.dataset.name}")

@@ -32,6 +32,7 @@ OTHERS = {
     ("predictor",): [
         *("/models/*/batches/new", "/models/*/batches/new/*", "/models/*/versions/*/try"),
         *("/models/*/seats/new", "/models/*/seats/new/*"),
+        *("/seats/*/declines", "/seats/*/void", "/batches/*/void"),
         *("/models/*/outcomes", "/models/*/outcomes/*"),
     ],
     ("auditor", "predictor"): [
