@@ -14,6 +14,7 @@ NAMES = (
     "auditing",
     "estimates",
     "serving",
+    "search",
     "imports",
     "batches",
     "monitoring",

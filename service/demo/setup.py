@@ -17,17 +17,21 @@ from service.imports.schemas import ImportRequest
 from service.jobs.catalog import get_job
 from service.jobs.schemas import UNFINISHED
 from service.kit.errors import NotFoundError, UnavailableError
-from service.kit.ids import now
+from service.kit.ids import new_id, now
 from service.models.catalog import get_card, open_version
 from service.models.fitting import submit_fit
-from service.models.policy import allows
+from service.models.policy import allows, highest_use
 from service.models.schemas import FitRequest, ModelCard
+from service.searches.catalog import add_search
+from service.searches.schemas import SearchRequest
+from service.searches.searching import make_search
 from service.storage.records import (
     AuditRecord,
     CreatedRecord,
     DatasetRecord,
     DecisionRecord,
     JobRecord,
+    SearchRecord,
 )
 from service.storage.store import Store
 from service.tables import ReadOptions
@@ -46,21 +50,22 @@ def set_up_demo(store: Store) -> ModelCard:
     """Make whatever part of the demo is not there yet, and return its model's card."""
     with store.volume.lock("demo"):
         dataset_id = _upload_history(store)
-        try:
-            card = get_card(store, MODEL)
-        except NotFoundError:
-            card = _fit(store, dataset_id)
-        importing = _start_import(store, dataset_id)  # its process runs beside the work below
+        # Each job's process runs beside the work below.
+        fitting, importing = _start_fit(store, dataset_id), _start_import(store, dataset_id)
         if not _find(store, AuditRecord):
             request = AuditRequest(
                 dataset_id=dataset_id, decision="approved", favorable="yes", sensitive="sex"
             )
             create_audit(store, request, DEMO)
+        if fitting:
+            _finish(store, fitting)
         if not _find(store, DecisionRecord, DecisionRecord.model == MODEL):
             _log_past_weeks(store)
         if importing:
             _finish(store, importing)
-    return card
+        if not _find(store, SearchRecord) and highest_use(store.settings) != "none":
+            _search(store, dataset_id)
+    return get_card(store, MODEL)
 
 
 def _find(store: Store, table: type[CreatedRecord], *conditions: ColumnElement[bool]) -> str | None:
@@ -84,7 +89,10 @@ def _upload_history(store: Store) -> str:
         return create_dataset(store, file, path.name, ReadOptions(), DEMO).id
 
 
-def _fit(store: Store, dataset_id: str) -> ModelCard:
+def _start_fit(store: Store, dataset_id: str) -> str | None:
+    with suppress(NotFoundError):
+        get_card(store, MODEL)
+        return None
     request = FitRequest(
         name=MODEL,
         dataset_id=dataset_id,
@@ -95,8 +103,7 @@ def _fit(store: Store, dataset_id: str) -> ModelCard:
             m for m in ("thresholds", "group_blind", "baseline") if allows(store.settings, m)
         ),
     )
-    _finish(store, _interrupted(store, "fit") or submit_fit(store, request, DEMO).id)
-    return get_card(store, MODEL)
+    return _interrupted(store, "fit") or submit_fit(store, request, DEMO).id
 
 
 def _start_import(store: Store, dataset_id: str) -> str | None:
@@ -116,6 +123,22 @@ def _start_import(store: Store, dataset_id: str) -> str | None:
     with Path(__file__).with_name("scorecard.csv").open("rb") as file:
         earlier = _interrupted(store, "import")
         return earlier or submit_import(store, file, "scorecard.csv", request, DEMO).id
+
+
+def _search(store: Store, dataset_id: str) -> None:
+    """A small one, and in this process, since a job's would take as long to start."""
+    request = SearchRequest(
+        dataset_id=dataset_id,
+        target="approved",
+        favorable="yes",
+        sensitive="sex",
+        incumbent={"model": SCORECARD},
+        attribute_use="training" if allows(store.settings, "gap_penalty") else "selection",
+        max_fits=9,
+    )
+    found = make_search(store, request, new_id(), DEMO)
+    with store.database.writing() as session:
+        add_search(session, found)
 
 
 def _interrupted(store: Store, kind: str) -> str | None:

@@ -61,6 +61,7 @@ def test_the_demo_prints_its_figures_and_calls_that_work(demo):
     assert decision["predictions"][0]["reasons"]
     assert audit["rows"]["analyzed"] > 10_000
     assert dataset["sha256"] == card["dataset"]["sha256"]
+    assert ok(demo.api.get("/v1/searches"))["items"][-1]["recommended"]
 
 
 def test_the_readmes_four_calls_do_the_main_job(demo):
@@ -92,7 +93,7 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_a_second_run_reuses_what_is_there(demo):
     def contents():
-        lists = ("datasets", "models", "jobs", "audits", "models/demo-loans/decisions")
+        lists = ("datasets", "models", "jobs", "audits", "searches", "models/demo-loans/decisions")
         return [ok(demo.api.get(f"/v1/{name}")) for name in lists]
 
     before = contents()

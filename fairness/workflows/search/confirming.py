@@ -53,7 +53,8 @@ def objections(found: Confirmation, old: Measured, new: Measured, limit: float) 
     """Why the chosen candidate cannot be recommended. It is, if there is no reason."""
     low, high = found.impact_ratio_change_interval
     if not low > 0:
-        yield f"its change in the impact ratio ({low:+.3f} to {high:+.3f}) may be no gain"
+        meaning = "is a fall" if high < 0 else "may be no gain"
+        yield f"its change in the impact ratio ({low:+.3f} to {high:+.3f}) {meaning}"
     if not (loss := old.standing.auc - found.auc) <= limit:
         yield f"it loses {loss:.4f} of AUC, and the limit is {limit:g}"
     for each in found.columns:

@@ -23,7 +23,9 @@ VARIANTS = (
 )
 # Fixed, and not the number of cores, so that every machine tries the same candidates.
 WAVE = 4
-PATHS, FIRST_PENALTY, MAX_PENALTY = 2, 0.25, 64.0
+FIRST_PENALTY, MAX_PENALTY = 0.25, 64.0
+# About what a path takes to reach the limit.
+PATH_FITS = 5
 # A candidate at the very limit fails its confirmation half of the time, so the search aims
 # inside it: by this many standard errors, for about one failure in ten.
 MARGIN = 1.28 * 2**0.5
@@ -98,13 +100,15 @@ class Explorer:
             self.trials.run(sorted(promised, key=lambda r: -promised[r])[:WAVE], until=until)
 
     def _follow_penalties(self, until: int) -> None:
-        """Raise the penalty toward the limit from below, and then double it until well beyond.
+        """Raise the penalty toward the limit from below, and then leap until well beyond.
 
         The frontier then shows what a higher limit would buy, and a path that chance cut short
         goes on.
         """
-        ends = {each.recipe: each for each in self._starts()}
-        for next_penalty in (self._approach, self._double):
+        paths_afforded = max((until - len(self.trials.tried)) // PATH_FITS, 1)
+        starts = {each.recipe: each for each in self._starts()}
+        ends = dict(list(starts.items())[:paths_afforded])
+        for next_penalty in (self._approach, self._leap):
             paths = dict(ends)
             while paths:
                 steps = {
@@ -121,15 +125,13 @@ class Explorer:
         tried = sorted(self.trials.tried.values(), key=lambda each: -each.auc)
         within = (each for each in tried if each.auc >= self._floor(each))
         whole = [each for each in tried if not each.recipe.dropped]
-        return [
-            *whole[:PATHS],
-            tried[0],
-            max(within, key=lambda each: each.ratio, default=tried[0]),
-        ]
+        best = max(within, key=lambda each: each.ratio, default=tried[0])
+        return [*whole[:1], best, *whole[1:2], tried[0]]
 
-    def _double(self, last: Tried) -> float | None:
+    def _leap(self, last: Tried) -> float | None:
+        """A shorter step would often land just within the limit, win, and not be confirmed."""
         is_near = last.auc >= self._floor(last) - self.trials.settings.max_auc_loss
-        penalty = max(2 * last.recipe.penalty, FIRST_PENALTY)
+        penalty = max(4 * last.recipe.penalty, FIRST_PENALTY)
         return penalty if is_near and penalty <= MAX_PENALTY else None
 
     def _approach(self, last: Tried) -> float | None:
@@ -141,7 +143,7 @@ class Explorer:
             first = last.recipe.penalty == FIRST_PENALTY and room > 0
             return _rounded(FIRST_PENALTY * min(room / spent, 0.8)) if first else None
         # The loss grows about as the penalty's square. The step assumes more, to fall short.
-        factor = min((room / max(spent, 1e-9)) ** 0.4, 3) if room > 0 else 1
+        factor = min((room / max(spent, 1e-9)) ** 0.4, 4) if room > 0 else 1
         is_worthwhile = factor > 1.03 and last.recipe.penalty * factor <= MAX_PENALTY
         penalty = _rounded(last.recipe.penalty * factor)
         is_new = replace(last.recipe, penalty=penalty) not in self.trials.tried

@@ -75,6 +75,24 @@ def _percent(share: float | None) -> str:
     return "unknown" if share is None else f"{share:.1%}"
 
 
+def near_miss(result: SearchResult) -> Iterator[Finding]:
+    """A failed confirmation says nothing against the candidates that gave up less."""
+    new, old = result.chosen, result.incumbent_on_selection
+    if result.recommended or new is None or new.impact_ratio_change_interval[0] <= 0:
+        return
+    least = result.candidates[new.number - 1].auc
+    safer = [c for c in result.candidates if c.auc > least and c.impact_ratio > old.impact_ratio]
+    if safer and result.incumbent.auc - new.auc > result.max_auc_loss:
+        yield finding(
+            "alternative_likely",
+            "high",
+            f"Candidate {new.number}'s gain was confirmed, though not its accuracy. More accurate "
+            f"candidates that were also more even than the incumbent on the selection rows: "
+            f"{len(safer)}. One of them may well be an alternative. To tell, search again with a "
+            "lower `max_auc_loss`, on other applicants if there are any.",
+        )
+
+
 def gap_left(result: SearchResult) -> Iterator[Finding]:
     """Neither a recommendation nor the lack of one makes a low ratio acceptable."""
     name = "The recommended candidate" if result.recommended else "The incumbent"

@@ -113,7 +113,12 @@ def rough_ratio_error(old: Measured, new: Measured) -> float:
 
 
 def ratio_changes(
-    old: Measured, new: Measured, earlier: tuple[Floats, Floats], among: list[Ints]
+    old: Measured,
+    new: Measured,
+    earlier: tuple[Floats, Floats],
+    among: list[Ints],
+    *,
+    rough: bool = False,
 ) -> list[Interval]:
     """For each set of pairs `among`, an interval for the change in its lowest ratio.
 
@@ -124,7 +129,7 @@ def ratio_changes(
     ratios on other rows. All pairs must clear the bound, so it needs no correction for their
     number. The upper end mirrors it.
     """
-    before, after = _resampled_ratios(old, new)
+    before, after = _resampled_ratios(old, new, RESAMPLES // 4 if rough else RESAMPLES)
     steps, tail = _steps(old), (1 - CONFIDENCE) / 2
     intervals = []
     for pairs in among:
@@ -150,15 +155,15 @@ def _steps(old: Measured) -> Floats:
     return np.asarray(moved / np.maximum(rates[high], bench.rate))
 
 
-def _resampled_ratios(old: Measured, new: Measured) -> list[Floats]:
+def _resampled_ratios(old: Measured, new: Measured, count: int) -> list[Floats]:
     """Each has shape (resamples, pairs). Rows that no resample tells apart are drawn together."""
     bench, members = old.bench, old.bench.tables.members
     rows = round(len(bench.sample) / bench.repeats)
     keys = [bench.sample.groups, *(_levels(each.scores, bench.rate, rows) for each in (old, new))]
     (cells, *levels), sizes = np.unique(keys, axis=1, return_counts=True)
     random, shares = np.random.default_rng(0), sizes / sizes.sum()
-    ratios = [np.empty((RESAMPLES, len(old.ratios)), dtype=np.float32) for _ in levels]
-    for i in range(RESAMPLES):
+    ratios = [np.empty((count, len(old.ratios)), dtype=np.float32) for _ in levels]
+    for i in range(count):
         drawn = random.multinomial(rows, shares)
         totals = np.bincount(cells, drawn, len(members)) @ members
         for own, found in zip(levels, ratios, strict=True):
@@ -182,5 +187,7 @@ def detectable_gain(old: Measured, earlier: Floats) -> float:
     for rows in old.bench.sample.group_rows:
         unlike[rows] = np.roll(unlike[rows], 1)
     pairs = np.arange(len(earlier))
-    [(low, _)] = ratio_changes(old, old.bench.measure(unlike), (earlier, earlier), [pairs])
+    [(low, _)] = ratio_changes(
+        old, old.bench.measure(unlike), (earlier, earlier), [pairs], rough=True
+    )
     return min(-low * (Z + float(ndtri(0.8))) / Z, 1.0)

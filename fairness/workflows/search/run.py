@@ -114,6 +114,7 @@ def search(
     )
     sample = parts.prepared.sample
     told += [
+        *findings.near_miss(result),
         *findings.gap_left(result),
         *findings.about_incumbent(earlier, tried, rows_known=settings.trained_on is not None),
         *findings.other_rate(incumbent.own_rate, settings.selection_rate),

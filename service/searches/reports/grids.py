@@ -82,7 +82,7 @@ def frontier(search: Search) -> list[Candidate]:
 def status(search: Search, candidate: Candidate) -> str:
     if search.chosen is not None and search.chosen.number == candidate.number:
         return "Recommended" if search.recommended else "Not confirmed"
-    return "Within the limit" if candidate.within_limit else "Loses too much AUC"
+    return "Within the limit" if candidate.within_limit else "Past the limit"
 
 
 def _figures(search: Search) -> list[Column]:

@@ -28,7 +28,7 @@ LIMITS = [
     ),
     (
         "Repeated searches",
-        "The confirmation is a fair test once. Searching the same file again until something is "
+        "The confirmation is a valid test once. Searching the same file again until something is "
         "confirmed, or until nothing is, voids it. File every search.",
     ),
     (
@@ -67,25 +67,27 @@ METHODS = [
     ),
 ]
 
-_TOPICS = {"alternative_found": "The result", "nothing_recommended": "The result"}
+_RESULTS = ("alternative_found", "nothing_recommended", "alternative_likely")
 
 
 def topic(finding: Finding) -> str:
-    return _TOPICS.get(finding.code, "To weigh with it")
+    return "The result" if finding.code in _RESULTS else "To weigh with it"
 
 
 def scope(search: Search) -> list[tuple[str, str]]:
     rows, request = search.rows, search.request
     marks = request.get("trained_on")
     where = f" (where {quote(marks['column'])} is {quote(marks['value'])})" if marks else ""
+    users = sum(each.attribute_use == "training" for each in search.candidates)
+    shaped = f", and {MEANINGS['training']} of {users} others" if users else ""
     return [
         ("Incumbent", search.incumbent_name),
         ("Applicants", search.dataset.name),
         ("Favorable when", f"{quote(search.target)} is {listing(request['favorable'])}"),
         ("Groups by", listing(search.sensitive)),
-        ("The attribute", f"At most, it {MEANINGS[search.attribute_use]}"),
+        ("The attribute", f"It {MEANINGS['selection']}{shaped}"),
         ("Share approved", f"{search.selection_rate:.1%}"),
-        ("AUC that may be lost", f"{search.max_auc_loss:g}"),
+        ("Limit on AUC lost", f"{search.max_auc_loss:g}"),
         (
             "Rows",
             f"{rows.train:,} to train{where}, {rows.select:,} to select, "

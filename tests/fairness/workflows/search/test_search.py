@@ -160,3 +160,12 @@ def test_the_library_call_is_the_same_search_in_any_order_of_rows():
         with pytest.raises(InputError) as refusal:
             search_alternatives(**given | {"higher_is_favorable": False} | wrong)
         assert refusal.value.code == code
+
+
+def test_a_gain_at_too_high_a_cost_does_not_read_as_no_alternative():
+    """On the confirmation rows alone, the incumbent knows the outcomes, and has a gap."""
+    knowing = 9.0 * (pl.col("repaid") == "yes") + pl.col("area") - 2 * (pl.col("race") == "B")
+    last = pl.lit(pl.Series(part(LOANS, "confirm")))
+    frame = LOANS.with_columns(old_score=pl.when(last).then(knowing).otherwise("old_score"))
+    result = run(frame, selection_rate=0.3, max_fits=6)
+    assert codes(result)[:2] == ["nothing_recommended", "alternative_likely"]
