@@ -56,8 +56,8 @@ def check_outputs(
     """Refuse outputs that differ from the owner's, and warn of those that had none to meet."""
     if column is None:
         message = (
-            "Nothing confirms that these outputs equal your own system's. Import again with "
-            "`check_column`, the column of its outputs for these rows."
+            "Nothing confirms that these outputs equal your own system's. To check them, import "
+            "again with `check_column`."
         )
         return [Notice("scores_unchecked", message)]
     theirs, ours = read_numbers(cells(frame, column))[0], scorer.outputs(scores)

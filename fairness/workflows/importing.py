@@ -69,10 +69,13 @@ def import_model(
     )
     matrix, sign = Matrix(features, columns), 1.0 if claims.higher_is_favorable else -1.0
     scorer = Imported(opened.engine, sign, [_lookup(each) for each in opened.inputs])
-    _check_cutoff(scorer, claims.cutoff)
     imports.check_speed(scorer, matrix)
     progress(0.3, "Scoring the applicants")
     scores = _all_scores(scorer, matrix)
+    if scorer.engine.link == "probability" and np.abs(sign * scores - 0.5).max() > 0.5 + 1e-6:
+        # An ONNX classifier without probabilities, such as an SVM, gives margins in their place.
+        scorer = replace(scorer, engine=replace(scorer.engine, link="identity"))
+    _check_cutoff(scorer, claims.cutoff)
     doubts = [Notice(*doubt) for doubt in opened.doubts.items()]
     unchecked = imports.check_outputs(scorer, scores, frame, claims.check_column, doubts)
 

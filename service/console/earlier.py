@@ -22,8 +22,12 @@ def earlier_request(visit: Visit, kind: str) -> dict[str, Any]:
     if (like := visit.form.pop("like")) is None:
         return {}
     match like.split("/"):
-        case ["models", name, version] if kind == "fit" and version.isdecimal() and not version[9:]:
-            return get_card(visit.store, name, int(version)).spec | {"name": name}
+        case ["models", name, version] if version.isdecimal() and not version[9:]:
+            card = get_card(visit.store, name, int(version))
+            if kind == "import" and card.imported:
+                return card.spec | {"name": name, "features": []}  # the next file has its own
+            if kind == "fit" and not card.imported:
+                return card.spec | {"name": name}
         case ["audits", audit_id] if kind == "audit":
             return get_audit(visit.store, audit_id).request
         case ["searches", search_id] if kind == "search":

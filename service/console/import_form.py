@@ -42,7 +42,8 @@ class ImportForm:
     def fill(self, request: dict[str, Any]) -> None:
         self.columns.fill(besides(ImportRequest, (*MEANINGS, *_TYPED, "dataset_id")), request)
         self.columns.fill_outcomes(request, "target")
-        lists = {control_at("categories", c): v for c, v in request.get("categories", {}).items()}
+        categories = request.get("categories") or {}
+        lists = {control_at("categories", column): own for column, own in categories.items()}
         for control, values in (lists | {"features": request.get("features", [])}).items():
             csv.writer(row := io.StringIO()).writerow(map(label_text, values))
             self._form.extend([(control, row.getvalue().strip())])

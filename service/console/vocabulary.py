@@ -32,7 +32,7 @@ LABELS = {name: option.title for name, option in _DECLARED if option.title} | {
     "categorical": "Read as categories",
     "missing": "Values that mean no value",
     "categories": "Categories",
-    "check_column": "Outputs checked against",
+    "check_column": "Column of your own outputs",
     "cvs_interval": "Gap, 95% interval",
     "date_order": "Order of dates",
     "decimal": "Decimal mark",

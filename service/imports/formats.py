@@ -68,7 +68,12 @@ def _scorecard_rows(table: Table) -> list[tuple[str | None, ...]]:
         raise _unknown(f"As a table, it has more than {_MOST_SCORECARD_ROWS:,} rows.")
     kinds: dict[str, Kind] = dict.fromkeys(scorecard.COLUMNS, "number_or_text")
     kinds["feature"] = kinds["value"] = "id"
-    return table.select(kinds).collect().rows()
+    try:
+        return table.select(kinds).collect().rows()
+    except InputError as error:  # its advice is an option that only a dataset has
+        cause = error.detail.partition(" Upload the file again")[0]
+        detail = f"{cause} Write the scorecard with decimal points, and no marks for thousands."
+        raise InputError(error.code, detail, "file") from None
 
 
 def _unknown(cause: str) -> InputError:

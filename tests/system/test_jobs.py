@@ -1,6 +1,7 @@
 """Jobs on both databases. A suspended process stands for a computation that never ends."""
 
 import json
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,6 +16,7 @@ from service.jobs.supervisor import Supervisor
 from service.kit.settings import Settings
 from service.runtime.opening import open_store
 from service.storage.records import DecisionRecord, JobRecord
+from tests.support.imports import SCORECARD, post_import
 from tests.support.installation import (
     LOANS,
     assert_consistent,
@@ -151,6 +153,15 @@ def test_a_job_whose_process_keeps_dying_is_given_up(server, api, submit_fit):
     error = api.wait(job)["error"]
     assert error["code"] == "job_interrupted"
     assert "out of memory" in error["detail"]
+
+
+def test_a_model_file_that_crashes_its_parser_fails_only_its_job(server, api, dataset_id):
+    job = ok(post_import(api, SCORECARD, name="crash", dataset_id=dataset_id, cutoff=60), 202)
+    child = child_of(job, server)
+    child.rlimit(psutil.RLIMIT_CORE, (0, 0))
+    child.send_signal(signal.SIGSEGV)
+    assert api.wait(job)["error"]["code"] == "invalid_model"
+    refused(api.get("/v1/models/crash"), 404, "model_not_found")
 
 
 def test_an_interrupted_batch_logs_each_decision_once(server, api, submit_batch):

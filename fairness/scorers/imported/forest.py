@@ -81,8 +81,10 @@ class Forest:
         if len(self.members):
             own = np.fmin(np.fmax(np.floor(single) + 1, 0), self.most_codes).astype(int)
             codes = np.concatenate([own, own], axis=1)
-        nodes = self.roots[None].repeat(len(table), axis=0)
-        offsets = None if len(table) == 1 else cells.shape[1] * np.arange(len(table))[:, None]
+        nodes, offsets = self.roots, None
+        if len(table) != 1:
+            nodes = np.tile(nodes, (len(table), 1))
+            offsets = cells.shape[1] * np.arange(len(table))[:, None]
         for _ in range(self.depth):
             places = self.columns.take(nodes)
             if offsets is not None:
@@ -92,7 +94,9 @@ class Forest:
                 right |= self.members.take(self.starts.take(nodes) + codes.take(places))
             nodes = self.left.take(nodes) + right
         # A running total adds tree by tree in single precision, as XGBoost does.
-        return np.asarray(self.values.take(nodes).cumsum(axis=1)[:, -1], dtype=float)
+        return np.asarray(self.values.take(nodes).cumsum(axis=-1)[..., -1], dtype=float).reshape(
+            len(table)
+        )
 
 
 def _members(sets: dict[int, list[int]], inputs: Ints, width: int) -> tuple[Ints, Bools, Singles]:

@@ -16,6 +16,7 @@ from fairness.scorers.imported import onnx_graph
 from fairness.scorers.imported.engine import (
     LARGEST_SINGLE,
     Engine,
+    Link,
     damaged,
     several_outputs,
     unsupported,
@@ -44,6 +45,7 @@ class Onnx(Engine):
     tensors: list[tuple[str, str, tuple[int, ...]]]  # each input's name, dtype and shape
     texts: dict[int, list[str]]  # by column of text: its values, the empty one, an unknown one
     output: str
+    classifies: bool  # then it gives a number for each class
 
     @cached_property
     def _session(self) -> Any:
@@ -67,7 +69,7 @@ class Onnx(Engine):
         except Exception:  # the runtime's errors share no narrower class
             return math.nan
         numbers = [*found[0].values()] if isinstance(found, list) else found.ravel().tolist()
-        if len(numbers) > (2 if self.link == "probability" else 1):
+        if len(numbers) > (2 if self.classifies else 1):
             raise several_outputs(len(numbers))
         return float(numbers[-1]) if numbers and math.isfinite(numbers[-1]) else math.nan
 
@@ -112,8 +114,9 @@ def read(content: bytes, columns: Columns) -> Opened:
             raise unsupported(f"The graph lists no categories for the text in {quote(name)}.")
         inputs.append(category(name, known, unknown=-1))
         texts[i] = [*known, empty, _UNKNOWN]
-    link = "probability" if graph.classes is not None else "identity"
-    engine = Onnx(link, graph.single, content, graph.tensors, texts, graph.output)  # type: ignore[arg-type]
+    classifies = graph.classes is not None
+    link: Link = "probability" if classifies else "identity"
+    engine = Onnx(link, graph.single, content, graph.tensors, texts, graph.output, classifies)
     try:
         engine.margins(np.zeros((1, width)))
     except InputError:
@@ -123,7 +126,7 @@ def read(content: bytes, columns: Columns) -> Opened:
     doubts = {}
     if graph.classes and graph.classes != ["0", "1"]:
         doubts["output_class"] = (
-            f"The output is the probability of {quote(graph.classes[-1])}, the second of the "
+            f"The output is that of {quote(graph.classes[-1])}, the second of the "
             f"classes {listing(graph.classes)}. `higher_is_favorable` must speak of that."
         )
     return Opened(engine, inputs, doubts)

@@ -12,6 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
 
 from tests.support.imports import borrowers, import_job, imported, records_of, warning_codes
 from tests.support.server import ok, refused
@@ -171,6 +172,16 @@ def test_onnx_with_one_unnamed_tensor(api, name, kind):
     served(api, name, graph.SerializeToString(), expected, features=["debt ratio", "insured"])
 
 
+def test_margins_in_the_place_of_probabilities_are_not_called_so(api, name):
+    rows = X[["debt ratio"]].astype("float32")
+    model = LinearSVC().fit(rows, Y)
+    content = to_onnx(model, rows[:1]).SerializeToString()
+    found = served(
+        api, name, content, model.decision_function(rows), cutoff=-0.1, selection_rate=None
+    )
+    assert {each["probability"] for each in found} == {None}
+
+
 POINTS = """Feature,From,To,Value,Points
 ,,,,0.1
 age,18,30,,0.7
@@ -203,3 +214,8 @@ def test_a_scorecard_by_hand(api, name):
     batch = api.run_job(f"/v1/models/{name}/batches", dataset_id=dataset, explain=True).text
     assert "no row for 17" in batch.splitlines()[1]
     assert batch.splitlines()[2].endswith(",25.1")
+
+
+def test_points_with_three_decimals(api, name):
+    card = "feature,from,to,value,points\nterm,,24,,12.345\nterm,24,,,1.125\n"
+    served(api, name, card, np.where(X["term"] == 12, 12.345, 1.125))

@@ -42,6 +42,8 @@ def test_the_form_asks_for_what_is_missing_and_imports(server, name, form):
     assert (spec["selection_rate"], spec["tolerance"], spec["favorable"]) == (0.4, 0.1, ["yes"])
     assert "points.csv (Scorecard)" in page.text
     assert "held out" not in page.text.lower()
+    again = page.follow("Versions").follow("Import a new version").follow("loans.csv").fields
+    assert (again["name"], again["selection_rate"]) == ([name], ["0.4"])
     trial = page.follow("Try one applicant").send({"input.0": "90000", "group.0": "Male"})
     assert "Model's output" in trial.text
 
