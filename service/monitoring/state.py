@@ -95,5 +95,7 @@ def _count_alerts(store: Store, name: str, version: int, tick: float) -> Counter
     # One model with too many groups must not cost every other metric.
     with suppress(InputError):
         if check := check_versions(store, name, tally).get(version):
-            return Counter(alert.code for alert in check.alerts)
+            counts = Counter[str](alert.code for alert in check.alerts)
+            counts[_UNCHECKED] = int(not tally.columns())  # no decision has a group
+            return counts
     return Counter([_UNCHECKED])

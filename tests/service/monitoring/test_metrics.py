@@ -84,6 +84,14 @@ def test_shared_state(api, scrapes):
     assert total(text, "evenhand_monitor_alerts", model="scraped", code="score_drift") == 1
 
 
+def test_decisions_without_groups_are_not_counted_as_checked(api, scrapes, loans_request, name):
+    api.fit(name=name, method="baseline", **loans_request)
+    api.predict(name, loan_applications(5, seed=2).drop("sex").to_dicts())
+    text = api.get("/metrics").text
+    assert total(text, "evenhand_monitor_alerts", model=name, code="unchecked") == 1
+    assert total(text, "evenhand_monitor_alerts", model="scraped", code="unchecked") == 0
+
+
 def test_promtool_accepts_the_metrics(scrapes):
     promtool("check", "metrics", stdin=scrapes[1])
 
