@@ -139,10 +139,6 @@ class Model:
     def score_bins(self, scores: Floats, groups: Ints) -> Ints:
         return np.asarray(sum(scores > edges[groups] for edges in self.bin_edges.T))
 
-    def score_bin_shares(self, group: int | None) -> list[float]:
-        """The share of a group's applicants that each `score_bin` is expected to hold."""
-        return list(self.bin_shares[(group or 0) if self.rule.reads_group else 0].tolist())
-
     def to_plain(self) -> Plain:
         return {
             "options": self.spec,

@@ -199,7 +199,7 @@ def test_a_lottery_splits_only_the_tied_block_and_needs_an_id():
 def test_score_bins_hold_their_stated_shares(kind):
     model, rows = model_of(kind), PAST.filter(group="a") if kind == "lottery" else PAST
     bins = decide_frame(model, rows)["score_bin"].to_numpy()
-    assert np.bincount(bins, minlength=19) / len(bins) == pytest.approx(model.score_bin_shares(0))
+    assert np.bincount(bins, minlength=19) / len(bins) == pytest.approx(model.bin_shares[0])
 
 
 @every_kind

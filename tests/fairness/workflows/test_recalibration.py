@@ -79,7 +79,7 @@ def test_an_absent_group_keeps_its_cut_and_an_unknown_one_is_left_out():
     absent = card.groups[2]
     assert (absent.rows, absent.selection_rate, absent.cvs_interval) == (0, None, None)
     assert absent.bias == old.rule.cuts.biases[2]
-    assert new.score_bin_shares(2) == old.score_bin_shares(2)
+    assert new.bin_shares[2].tolist() == old.bin_shares[2].tolist()
     assert card.rows.left_out == {"unknown_group": 4}
     assert {"small_group", "rows_left_out", "unknown_group"} <= codes(card)
     assert card.held_out.cvs_interval[1] < 0.04
