@@ -69,7 +69,7 @@ def write_card(
         *data_warnings.leaks(for_label),
         *outcomes_missing(sample, prepared.groups, options),
         *rule_warnings(evidence),
-        *directions_against_outcomes(sample),
+        *directions_against_outcomes(sample, is_score=options.score_column is not None),
         *reversed_features(evidence, trainer),
         *single_label_groups(evidence),
         *data_warnings.stand_ins(proxies),

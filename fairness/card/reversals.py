@@ -66,7 +66,7 @@ def reversed_features(served: Calibration, trainer: Trainer | None = None) -> It
         )
 
 
-def directions_against_outcomes(sample: Sample) -> Iterator[Notice]:
+def directions_against_outcomes(sample: Sample, *, is_score: bool = False) -> Iterator[Notice]:
     """A direction given backwards silences its feature, in the baseline too: no figure shows it."""
     known, names = sample.with_outcomes(), []
     for feature, column in zip(known.matrix.features, known.matrix.columns, strict=True):
@@ -76,11 +76,12 @@ def directions_against_outcomes(sample: Sample) -> Iterator[Notice]:
             if feature.direction * trend < -STANDARD_ERRORS:
                 names.append(feature.name)
     if names:
+        option = "higher_is_favorable" if is_score else "directions"
+        effect = "" if is_score else " If it is meant, the feature may count for nothing."
         yield Notice(
             "direction_against_outcomes",
-            f"In {listing(names)}, the values that `directions` calls better go with worse "
-            "outcomes. Check that the direction is not backwards. If it is meant, the feature "
-            "may count for nothing.",
+            f"In {listing(names)}, the values that `{option}` calls better go with worse "
+            f"outcomes. Check that the direction is not backwards.{effect}",
         )
 
 

@@ -19,7 +19,7 @@ from fairness.serving.results import Notice
 
 # Below this many rows, a group's rate on new applicants can be off by 0.1.
 FEW_ROWS = 100
-UNSTEADY_RATE = 0.1
+UNSTEADY_RATE, UNSTEADY_FIXED_RATE = 0.1, 0.05
 UNSTABLE_SHARE = 0.1
 # A blind rule is costly if it loses this share of the baseline's lead over a constant.
 COSTLY_SHARE = 0.5
@@ -171,15 +171,24 @@ def _could_cross_fit(evidence: Evidence) -> bool:
 
 def _unsteady_rate(evidence: Evidence) -> Iterator[Notice]:
     options, held = evidence.options, evidence.trial.tally
-    if "selection_rate" not in options.applicable or options.goal.selection_rate is not None:
+    if "selection_rate" not in options.applicable or not (rows := held.rows.sum()):
         return
-    served, folds = evidence.chances.mean(), held.approved.sum() / held.rows.sum()
-    if abs(served - folds) > UNSTEADY_RATE + held.rows.sum() ** -0.5:
+    served, folds = evidence.chances.mean(), held.approved.sum() / rows
+    beyond_chance = abs(served - folds) - rows**-0.5
+    if options.goal.selection_rate is None:
+        if beyond_chance > UNSTEADY_RATE:
+            yield Notice(
+                "unsteady_rate",
+                f"The served rule approves {served:.1%} of applicants, but the rules behind the "
+                f"held-out figures approved {folds:.1%}, so those figures describe it poorly. The "
+                "rate hangs on the sample: fix it with `selection_rate`.",
+            )
+    elif beyond_chance > UNSTEADY_FIXED_RATE:
         yield Notice(
             "unsteady_rate",
-            f"The served rule approves {served:.1%} of applicants, but the rules behind the "
-            f"held-out figures approved {folds:.1%}, so those figures describe it poorly. The "
-            "rate hangs on the sample: fix it with `selection_rate`.",
+            f"The cut approves {served:.1%} of the rows that it was set on, but {folds:.1%} of "
+            "held-out rows were approved. So new applicants may not get the rate that was set, "
+            "and the held-out gap is that of another rate. Check both on recent applicants.",
         )
 
 

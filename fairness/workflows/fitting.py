@@ -35,7 +35,7 @@ def fit_model(
             warn(notice)
         served = Calibration(options, prepared.groups, sample, rule, scores)
         for notice in (
-            *directions_against_outcomes(sample),
+            *directions_against_outcomes(sample, is_score=options.score_column is not None),
             *goal_warnings(served),
             *_unfairness(served, trainer),
         ):

@@ -116,4 +116,19 @@ def test_a_declared_direction_overrides_the_outcomes(higher):
     model, card = fit_card(frame, given("rating", higher_is_favorable=higher))
     expected = frame["rating"] * (1 if higher else -1)
     np.testing.assert_allclose(decide_frame(model, frame)["score"], expected)
-    assert ("direction_against_outcomes" in codes(card)) == (not higher)
+    doubts = [each.message for each in card.warnings if each.code == "direction_against_outcomes"]
+    assert ["`higher_is_favorable`" in message for message in doubts] == [True] * (not higher)
+
+
+@pytest.mark.parametrize(("penalty", "missed"), [(1.0, False), (100.0, True)])
+def test_a_set_rate_that_held_out_rows_miss_is_reported(reference_data, penalty, missed):
+    frame = pl.read_csv(reference_data / "boston_mortgages.csv")
+    trees = {"learner": "boosting", "learner_options": {"trees": 5}}
+    _, card = fit_card(
+        frame.rename({"race": "group", "action": "repaid"}),
+        {"method": "gap_penalty", "penalty": penalty, "selection_rate": 0.88, **trees},
+        features=("pirat", "lvrat", "chist", "insurance"),
+        favorable="approved",
+    )
+    assert (card.held_out.selection_rate > 0.95) == missed
+    assert ("unsteady_rate" in codes(card)) == missed
