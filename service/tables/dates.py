@@ -79,6 +79,12 @@ def as_datetime(text: pl.Expr, style: DateStyle) -> pl.Expr:
     return pl.coalesce(*(_parse(text, each) for each in style.formats), _from_serial(text))
 
 
+def may_be_serials(name: str, whole_range: tuple[int, int] | None) -> bool:
+    named_so = re.search("date|day|applied|decided|created|opened", name, re.IGNORECASE)
+    low, high = whole_range or (0, 0)
+    return named_so is not None and _SERIAL_1970 <= low <= high < _SERIAL_2070
+
+
 def _from_serial(text: pl.Expr) -> pl.Expr:
     serial = text.str.extract(r"^[0-9]{5}(?:[.,][0-9]+)?$", 0).str.replace(",", ".", literal=True)
     days = serial.cast(pl.Float64)

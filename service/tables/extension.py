@@ -19,14 +19,18 @@ def extend(table: Table, added: pl.DataFrame, notes: list[str], destination: Pat
     text.columns = list(cells.schema(added.width))
     cells.write(text.iter_slices(_GROUP_ROWS), added.width, None, destination)
     own = build_profile(destination, Grid(added.columns, iter(()), notes), ReadOptions())
-    keys = {key: f"{key}_after_{len(table.names)}" for key in text.columns}
-    parts = [text.lazy().rename(keys), pl.scan_parquet(table.path, glob=False)]
-    pl.concat(parts, how="horizontal").sink_parquet(
+    stored = pl.scan_parquet(table.path, glob=False)
+    last = pl.selectors.by_name("row", "line", require_all=False)
+    width = stored.drop(last).collect_schema().len()
+    keys = {key: cells.key(width + position) for position, key in enumerate(text.columns)}
+    parts = [stored, text.lazy().rename(keys)]
+    pl.concat(parts, how="horizontal").select(~last, last).sink_parquet(
         destination, compression="lz4", statistics=False, row_group_size=_GROUP_ROWS
     )
     readings = [r.model_copy(update={"key": keys[r.key], "estimated": True}) for r in own.readings]
     return Profile(
         rows=table.rows,
+        erased_rows=table.profile.erased_rows,
         notes=[*own.notes, *table.profile.notes],
         columns=[*table.profile.columns, *own.columns],
         readings=[*table.profile.readings, *readings],

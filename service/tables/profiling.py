@@ -12,6 +12,7 @@ from fairness.core.values import identity
 from fairness.data.missing import blanked, is_listed
 from service.tables import cells, kinds
 from service.tables.codes import likely_codes
+from service.tables.dates import may_be_serials
 from service.tables.formats.grid import Grid
 from service.tables.formats.margins import TOTAL
 from service.tables.identifiers import looks_like_id
@@ -142,6 +143,11 @@ def describe(
     elif not parsed and (identifier or _is_free_text(survey, distinct)):
         column_type = "text"
     notes += _column_notes(name, column_type, reading, values)
+    if column_type == "number" and may_be_serials(name, survey.numbers.whole_range):
+        notes.append(
+            f"Column {quote(name)} may hold a spreadsheet's counts of days. They are read as "
+            "dates where a date is asked for, and as numbers in a fit."
+        )
     pieces = cells.slices(file, reading.key)
     codes = [] if column_type == "datetime" else likely_codes(survey, pieces, reading.numbers)
     if codes:

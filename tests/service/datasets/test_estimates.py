@@ -1,6 +1,10 @@
 import polars as pl
 import pytest
 
+from service.kit.settings import Limits
+from service.tables import ReadOptions, Table, ingest
+from service.tables.extension import extend
+from service.tables.pruning import copy_without
 from tests.support.console import Client
 from tests.support.in_process import run_command
 from tests.support.server import ok, refused
@@ -68,3 +72,15 @@ def test_command(tmp_path):
     written = pl.read_csv(tmp_path / "out.csv")
     assert written["p_black"].to_list() == pytest.approx([*BLACK, None])
     assert written["last"].to_list() == ["Null", "NULL Jr", "Zzz"]
+
+
+def test_an_applicant_can_be_erased_from_the_result(tmp_path):
+    source, stored, wider, pruned = (tmp_path / name for name in "abcd")
+    source.write_text("Loans\nid,,n\na,,1\nb,,2\nc,,ten\n")
+    table = Table(stored, ingest(source, stored, name="a", options=ReadOptions(), limits=Limits()))
+    profile = extend(table, pl.DataFrame({"p_white": [0.1, 0.2, 0.3]}), [], wider)
+    table = Table(pruned, copy_without(wider, pruned, profile, [0], {"a"}))
+    kept = table.select({"id": "id", "p_white": "number"}).collect()
+    assert kept.rows() == [("b", 0.2), ("c", 0.3)]
+    assert "(line 5)" in table.column("n").problem
+    assert table.default_features(without=[])[1]["p_white"] == "It estimates the group."

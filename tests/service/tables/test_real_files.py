@@ -339,3 +339,8 @@ def test_stated_limits(read, monkeypatch, content, setting):
 
 def test_cells_that_do_not_say_their_place_are_read(read):
     assert rows(read(edited(WIDE, rb' r="\w+"', b""))) == [("1", None, None)] * 50
+
+
+def test_serial_numbers_are_pointed_out(read):
+    [note] = read("applied,income\n45292,45292\n").profile.notes
+    assert "'applied' may hold a spreadsheet's counts of days" in note
