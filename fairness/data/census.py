@@ -74,7 +74,7 @@ def _means(name: str, part: str) -> bool:
 def figures(frame: pl.DataFrame, races: dict[str, list[str]], field: str) -> Floats:
     """Shape (rows, races), with NaN for a cell that is suppressed or empty."""
     columns = [sum(_numbers(frame[name], field) for name in own) for own in races.values()]
-    return np.array(columns).T
+    return np.column_stack(columns)
 
 
 def _numbers(cells: pl.Series, field: str) -> Floats:

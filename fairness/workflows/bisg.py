@@ -121,15 +121,18 @@ def _rows(
 ) -> Ints:
     """Each cell's row in the table, or -1. Only what the table does not spell alike is tidied."""
     cell = pl.col("cell")
-    people = cells.cast(pl.String).to_frame("cell")
-    found = people.join(table.select("cell", "row"), "cell", "left", maintain_order="left")["row"]
+    people = cells.cast(pl.String).str.to_uppercase().to_frame("cell")
+    spellings = table.select(cell.str.to_uppercase(), "row")
+    found = people.join(spellings, "cell", "left", maintain_order="left")["row"]
+    rows = found.cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
     others = people.filter(found.is_null())
+    if others.is_empty():
+        return rows
     tidied = (
         key.replace_strict(table["key"], table["row"], default=None, return_dtype=pl.UInt32)
         for key in keys_of(cell)
     )
     matches = others.lazy().unique().with_columns(row=pl.coalesce(tidied)).collect()
-    rows = found.cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
     late = others.join(matches, "cell", "left", maintain_order="left")["row"]
     rows[rows < 0] = late.cast(pl.Int64).fill_null(-1).to_numpy()
     return rows
@@ -141,7 +144,9 @@ def _combine(
     """Each applicant's shares, and the position of their basis in `_BASES`."""
 
     def rows_of(table: Floats, rows: Ints) -> Floats:
-        return np.vstack([table, np.zeros(table.shape[1])]).take(rows, axis=0)  # -1 has nobody
+        found = np.ascontiguousarray(table).take(rows, axis=0)
+        found[rows < 0] = 0
+        return found
 
     ones = np.ones(len(census.RACES))
     shares = rows_of(by_name, name_rows)
