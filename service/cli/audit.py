@@ -121,3 +121,7 @@ def _hold_to(result: Audit, limit: float) -> None:
             "a value looks like 'not stated'. List it with --unknown, or spell it out in the file."
         )
         raise InputError("possibly_unknown", detail)
+    for finding in result.findings:
+        if (finding.code, finding.severity) == ("left_out_hides_gap", "high"):
+            detail = f'{finding.message} Then give --unfavorable "" or --ignore "".'
+            raise InputError(finding.code, detail)

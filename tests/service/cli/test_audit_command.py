@@ -141,6 +141,17 @@ def test_banded_numbers_among_words_are_read_as_the_file_writes_them(audit, refu
     assert ([g["rows"] for g in table["groups"]], table["unknown"]) == ([5, 5], refusals)
 
 
+@pytest.mark.parametrize(
+    ("meaning", "status"),
+    [([], 2), (["--ignore", ""], 0), (["--unfavorable", "", "--unfavorable", "n"], 1)],
+)
+def test_a_pass_never_rests_on_unexplained_blanks(audit, meaning, status):
+    """Both rates are 50% without the blanks. With them, B's is 20 of 120."""
+    log = "race,hired\n" + "A,y\nA,n\n" * 50 + "B,y\nB,n\n" * 20 + "B,\n" * 80
+    arguments = ["--decision", "hired", "--favorable", "y", "--sensitive", "race"]
+    assert audit(log, *arguments, "--fail-below", "0.8", *meaning)[0] == status
+
+
 def test_blank_decisions_pass_no_gate_until_they_are_listed(audit):
     arguments = ["--decision", "hired", "--favorable", "x", "--sensitive", "race"]
     status, output, _ = audit(X_OR_BLANK, *arguments, "--fail-below", "0.8")
