@@ -15,6 +15,7 @@ from fairness.data.groups import Groups
 from fairness.data.outcomes import Labels
 from fairness.data.sample import Sample
 from fairness.methods.options import Options
+from fairness.model import near_cut
 from fairness.model.task import Prepared, Task
 from fairness.model.terms import Terms
 from fairness.rules.rule import Cuts, Rule
@@ -45,6 +46,8 @@ class Model:
     bin_shares: Floats  # per cut, the share of the scores in each bin
     probes: Matrix  # made-up rows, to check a stored scorer with
     empty_shares: Floats | None = None  # per feature; the first release did not keep them
+    baselines: Floats | None = None  # per cut, the mean contributions just above it; likewise
+    cut_distances: Floats | None = None  # quantiles of the distance from the cut; likewise
 
     @classmethod
     def of(
@@ -84,10 +87,15 @@ class Model:
         expected = scores if rule.calibration_scores is None else rule.calibration_scores
         edges, shares = bins.widened(self.bin_edges, self.bin_shares)
         per_cut = split_by(groups, len(edges))
+        baselines = np.array([self.baseline(cut) for cut in range(len(edges))])
+        biases = rule.cuts.biases[groups]
+        margins = scores + biases
         for cut, rows in enumerate(per_cut):
             # In a recalibration, a group with few new rows keeps its bins along with its cut.
             if len(rows) >= MIN_CUT_ROWS or not shares[cut].any():
                 edges[cut], shares[cut] = bins.score_bins(expected[rows])
+                found = near_cut.baseline(rule.scorer, sample.matrix, rows, margins, cut)
+                baselines[cut] = 0 if found is None else found
         weights = np.array([len(rows) for rows in per_cut]) / len(sample)
         return replace(
             self,
@@ -97,7 +105,23 @@ class Model:
             bin_edges=edges,
             bin_shares=shares,
             empty_shares=sample.matrix.empty_shares(),
+            baselines=baselines,
+            cut_distances=near_cut.distances(expected + biases),
         )
+
+    def baseline(self, cut: int) -> Floats:
+        """What a notice measures contributions against. Zeros stand for the average applicant."""
+        return np.zeros(len(self.features)) if self.baselines is None else self.baselines[cut]
+
+    def band(self, share: float) -> tuple[float, float]:
+        """How far from the cut the nearest `share` of applicants lie, and the share, with ties."""
+        if not share:
+            return -1.0, 0.0
+        distances = self.cut_distances
+        if distances is None:
+            distances = near_cut.rough_distances(self.bin_edges, self.rule.cuts.biases)
+        reach = np.inf if share == 1 else distances[round(share * (len(distances) - 1))]
+        return float(reach), float(near_cut.LEVELS[distances <= reach][-1])
 
     @cached_property
     def inputs(self) -> dict[str, Literal["number", "category"]]:
@@ -156,6 +180,8 @@ class Model:
             "bin_edges": self.bin_edges,
             "bin_shares": self.bin_shares,
             "empty_shares": self.empty_shares,
+            "baselines": self.baselines,
+            "cut_distances": self.cut_distances,
             "probes": self.probes.columns,
             "probe_scores": self._probe_scores(),
         }
@@ -186,6 +212,8 @@ class Model:
                 bin_shares=plain["bin_shares"],
                 probes=Matrix(features, plain["probes"]),
                 empty_shares=plain.get("empty_shares"),
+                baselines=plain.get("baselines"),
+                cut_distances=plain.get("cut_distances"),
             )
             same = np.allclose(
                 model._probe_scores(), plain["probe_scores"], 1e-9, 1e-9, equal_nan=True

@@ -73,6 +73,9 @@ def _model_log(store: Store, name: str, request: AuditRequest) -> tuple[Data, Au
     defaults: dict[str, Any] = {"sensitive": list(logged[0])}
     if request.decision is None and request.score is None:
         defaults |= _own_decisions(facts, names, request)
+        defaults |= {"recommended": names["recommended"]} if facts["reviewed"].any() else {}
+    if (request.recommended or defaults.get("recommended")) == names["recommended"]:
+        defaults["recommended_favorable"] = True
     if request.truth is None and request.truth_favorable is None and facts["outcome"].count():
         defaults |= {"truth": names["outcome"], "truth_favorable": True}
 

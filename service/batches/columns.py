@@ -7,6 +7,7 @@ import polars as pl
 
 from fairness.core.arrays import Ints
 from fairness.core.errors import InputError
+from fairness.serving.principal import MOST_REASONS, PrincipalReason
 from fairness.serving.results import Decision, Reason
 from fairness.serving.unfamiliar import joined_codes
 from service.kit.schemas import label_text
@@ -44,6 +45,17 @@ def decision_columns(
     return pl.DataFrame(columns)
 
 
+def notice_columns(notices: Sequence[list[PrincipalReason]]) -> list[pl.Series]:
+    columns = []
+    for rank in range(MOST_REASONS):
+        found = [own[rank] if rank < len(own) else None for own in notices]
+        columns += [
+            pl.Series(f"notice_code_{rank + 1}", [r and r.code for r in found], pl.String),
+            pl.Series(f"notice_text_{rank + 1}", [r and r.text for r in found], pl.String),
+        ]
+    return columns
+
+
 def _against(reasons: list[Reason], rank: int) -> Reason | None:
     """The reason of this rank, unless it did not count against the applicant."""
     if rank <= len(reasons) and reasons[rank - 1].contribution < -_ROUNDING:
@@ -60,5 +72,5 @@ def with_errors(
     )
     every = pl.concat([decided, failed], how="diagonal")[np.argsort([*rows.tolist(), *errors])]
     # Programs may read the columns up to `error` by their position.
-    later = [name for name in ("warning_codes", "output") if name in every.columns]
+    later = decided.columns[decided.columns.index("warning_codes") :]
     return every.select(pl.exclude(later), *later)

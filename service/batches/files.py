@@ -12,7 +12,9 @@ from fairness.core.values import identity
 from service.batches.schemas import BatchResult
 
 _CELLS_PER_READ = 500_000
-_TELLS_THE_GROUP = re.compile(r"(evenhand_)*(bias|(reason|contribution)_\d|warning(_codes)?)")
+_TELLS_THE_GROUP = re.compile(
+    r"(evenhand_)*(bias|(reason|contribution|notice_(code|text))_\d|warning(_codes)?)"
+)
 
 
 def write_batch(frames: Iterator[pl.DataFrame], path: Path) -> None:
@@ -72,6 +74,7 @@ def _subtract(result: BatchResult, gone: pl.DataFrame) -> None:
     result.decided -= len(cells("decision_id"))
     result.failed -= len(cells("error"))
     result.favorable -= int(cells("favorable").sum())
+    result.for_review -= int(cells("review").cast(pl.Boolean).sum()) if result.for_review else 0
     result.warned -= len(cells("warning"))
     codes = Counter(code for text in cells("warning_codes") for code in re.findall(r"\w+", text))
     result.warnings = dict(Counter(result.warnings) - codes)

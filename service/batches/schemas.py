@@ -15,6 +15,9 @@ class BatchRequest(Request):
         default=False,
         description="Add the reasons: up to four against each row in the file, and all in the log.",
     )
+    notices: StrictBool = Field(
+        default=False, description="Add each unfavorable row's notice: up to four codes and texts."
+    )
     strict: StrictBool = Field(default=False, description="Give a row that has a warning an error.")
     trial: Trial = False
 
@@ -31,6 +34,7 @@ class BatchResult(BaseModel):
     erased: int = Field(default=0, description="Rows that erasures took out of file and counts.")
     id_column: str | None = None
     sensitive: list[str] = Field(default_factory=list, description="The model's sensitive columns.")
+    for_review: int = Field(default=0, description="Decided rows that were sent for review.")
     trial: bool = False
     voided: Voiding | None = None
 

@@ -14,19 +14,21 @@ from fairness.scorers.imported import Imported
 from fairness.serving.frames import Rows, read_frame
 from fairness.serving.results import Decision
 from fairness.serving.unfamiliar import count_codes
-from service.batches.columns import decision_columns, with_errors
+from service.batches.columns import decision_columns, notice_columns, with_errors
 from service.batches.earlier import EarlierEntries
 from service.batches.files import copy_erased, write_batch
 from service.batches.schemas import BatchRequest, BatchResult
 from service.datasets.catalog import open_dataset
 from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, append
 from service.decisions.erased import ErasedSince
+from service.decisions.reviews import review_share
 from service.jobs.attempts import Attempt
 from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
 from service.kit.ids import now
 from service.models.catalog import open_version
 from service.models.columns import columns_for, unused_name
+from service.notices.wording import reasoner_at
 from service.storage.records import BatchRecord
 from service.storage.store import Store
 from service.tables import Table
@@ -37,7 +39,7 @@ _CELLS_PER_CHUNK = 500_000
 def submit_batch(store: Store, name: str, request: BatchRequest, actor: str) -> Job:
     card, model = open_version(store, name, request.version)
     dataset, table = open_dataset(store, request.dataset_id)
-    if request.explain:
+    if request.explain or request.notices:
         model.scorer.check_explains()
     table.check_unambiguous(columns_for(model, table, id_column=request.id_column))
     pinned = request.model_copy(update={"version": card.version})
@@ -104,12 +106,13 @@ def _decide_and_log(
     """Yield each chunk's rows for the file once they are logged, and tally them in `result`."""
     maker, earlier = EntryMaker(result.model, result.version, model), EarlierEntries(attempt)
     imported = isinstance(model.scorer, Imported)
+    share = review_share(attempt.store, result.model)
     for original, rows in _read(model, table, request):
         good = np.setdiff1d(np.arange(original.height), list(rows.errors))
         parts = []
         for part in np.split(good, range(ROWS_PER_COMMIT, len(good), ROWS_PER_COMMIT)):
             occasion = Occasion(
-                attempt.job.created_by, now(), "batch", attempt.job.id, request.trial
+                attempt.job.created_by, now(), "batch", attempt.job.id, request.trial, share
             )
             applicants = rows.applicants(part)
             decisions, entries = maker.decide(applicants, occasion, explain=request.explain)
@@ -120,9 +123,15 @@ def _decide_and_log(
                 append(session.connection(), erased.applied_to(fresh))
             _tally(result, decisions)
             ids = [entry["id"] for entry in entries]
-            parts.append(
-                decision_columns(ids, decisions, explain=request.explain, imported=imported)
-            )
+            added = decision_columns(ids, decisions, explain=request.explain, imported=imported)
+            if request.notices:
+                reasoner = reasoner_at(attempt.store, result.model, model, occasion.moment)
+                added = added.hstack(notice_columns(reasoner.of_decisions(applicants, decisions)))
+            if share is not None:
+                sent = [bool(entry["review"]) for entry in entries]
+                added = added.hstack([pl.Series("review", sent, pl.Boolean)])
+                result.for_review += sum(sent)
+            parts.append(added)
         result.failed += len(rows.errors)
         done = result.decided + result.failed
         attempt.report(done / table.rows, f"Decided {done:,} of {table.rows:,} rows")

@@ -49,9 +49,9 @@ class Client:
             except ValueError:
                 raise self._refusal(response) from None
 
-    def items(self, path: str) -> Iterator[Any]:
+    def items(self, path: str, **filters: str) -> Iterator[Any]:
         """Every item of a paged list."""
-        params: dict[str, Any] = {"limit": 200}
+        params: dict[str, Any] = {"limit": 200, **filters}
         while True:
             page = self.call("GET", path, params=params)
             yield from page["items"]

@@ -14,6 +14,7 @@ from service.console.pages import (  # noqa: F401
     models,
     monitor,
     outcomes,
+    reviews,
     searches,
     seats,
     sign_in,

@@ -102,6 +102,8 @@ TERMS = {
 # What a page says on arrival after a change. The address holds only the key.
 DONE = {
     "promoted": "That version is now live.",
+    "saved": "It is saved, and holds for decisions from now on.",
+    "reviewed": "Your review is recorded.",
     "deleted": "It has been deleted.",
     "too_late": "The job had already ended, so it was not cancelled.",
     "file_gone": "The earlier file has been deleted. Choose another; the settings are kept.",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import polars as pl
 from sqlalchemy import ColumnElement, func, select
@@ -10,10 +11,11 @@ from sqlalchemy.orm import Session
 
 from fairness.core.errors import quote
 from fairness.core.values import identity
+from fairness.model import Model
 from fairness.serving.deciding import decide_records
 from service.decisions.entries import as_json
 from service.decisions.schemas import DecisionSearch, LoggedDecision, Replay
-from service.decisions.standing import IS_REAL, seat_of
+from service.decisions.standing import DECISION, FAVORABLE, IS_REAL, seat_of
 from service.kit.errors import ConflictError, NotFoundError
 from service.kit.ids import id_floor
 from service.kit.paging import Page, paginate
@@ -22,13 +24,15 @@ from service.storage.records import DecisionRecord, ModelRecord
 from service.storage.store import Store, require
 
 _ROWS_PER_READ = 50_000
-_FRAME_COLUMNS = {
+_FRAME_COLUMNS: dict[Any, pl.DataType] = {
     DecisionRecord.created_at: pl.Datetime("us", "UTC"),
     DecisionRecord.version: pl.Int64(),
     DecisionRecord.source: pl.String(),
     DecisionRecord.applicant_id: pl.String(),
-    DecisionRecord.decision: pl.String(),
-    DecisionRecord.favorable: pl.Boolean(),
+    DECISION.label("decision"): pl.String(),
+    FAVORABLE.label("favorable"): pl.Boolean(),
+    DecisionRecord.favorable.label("recommended"): pl.Boolean(),
+    DecisionRecord.reviews.is_not(None).label("reviewed"): pl.Boolean(),
     DecisionRecord.score: pl.Float64(),
     DecisionRecord.outcome: pl.Boolean(),
     DecisionRecord.sensitive: pl.String(),
@@ -51,8 +55,7 @@ def search_decisions(store: Store, name: str, search: DecisionSearch) -> Page[Lo
         return paginate(session, query, DecisionRecord.id, search, present)
 
 
-def replay_decision(store: Store, decision_id: str) -> Replay:
-    logged = get_decision(store, decision_id)
+def replaying_version(store: Store, logged: LoggedDecision) -> Model:
     try:
         _, model = open_version(store, logged.model, logged.version)
     except NotFoundError:
@@ -61,12 +64,20 @@ def replay_decision(store: Store, decision_id: str) -> Replay:
     if model.uses_sensitive_at_decision and logged.group is None:
         detail = "The rule needs the applicant's group, which has been erased."
         raise ConflictError("not_replayable", detail)
+    return model
+
+
+def record_of(logged: LoggedDecision, model: Model) -> dict[str, Any]:
+    """All that the model read."""
     lottery_id = {model.id_column: logged.applicant_id} if model.id_column else {}
-    [again] = decide_records(
-        model,
-        [logged.inputs | (logged.group or {}) | lottery_id],
-        explain=not model.scorer.no_reasons,
-    )
+    return logged.inputs | (logged.group or {}) | lottery_id
+
+
+def replay_decision(store: Store, decision_id: str) -> Replay:
+    logged = get_decision(store, decision_id)
+    model = replaying_version(store, logged)
+    explain = not model.scorer.no_reasons
+    [again] = decide_records(model, [record_of(logged, model)], explain=explain)
     # A seat depends on the other applicants too, so only its score can be replayed.
     score_only = logged.source == "selection"
     shown = logged if score_only else again
@@ -189,5 +200,9 @@ def present(record: DecisionRecord) -> LoggedDecision:
         trial=bool(record.trial),
         voided=record.voided and json.loads(record.voided),
         seat=seat_of(record),
+        review=bool(record.review),
+        reviews=json.loads(record.reviews or "[]"),
+        final_decision=json.loads(record.final_decision or record.decision),
+        final_favorable=record.favorable if record.final is None else record.final,
         **json.loads(record.explanation or "{}"),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic_core import to_json
@@ -54,6 +55,7 @@ class Occasion:
     source: Source
     origin: str | None
     trial: bool = False
+    review_share: float | None = None
 
 
 def as_json(value: object) -> str:
@@ -75,6 +77,7 @@ class EntryMaker:
     def __init__(self, name: str, version: int, model: Model) -> None:
         self._name, self._version, self._decider = name, version, Decider(model)
         self.read = self._decider.read
+        self._band = lru_cache(maxsize=1)(model.band)
         self._sensitive_inputs = model.sensitive_inputs
         self._groups: dict[int | None, str | None] = {
             code: indexable(as_json(model.groups.named(code)), "group")
@@ -96,6 +99,11 @@ class EntryMaker:
         if offers is not None:
             for entry, offer in zip(entries, offers, strict=True):
                 entry.update(favorable=offer, decision=self._labels[offer], bias=None)
+        elif occasion.review_share is not None:
+            reach = self._band(occasion.review_share)[0]
+            for entry, decision in zip(entries, decisions, strict=True):
+                if decision.warnings or abs(decision.score + decision.bias) <= reach:
+                    entry["review"] = True
         return decisions, entries
 
     def from_decisions(self, decisions: Sequence[Decision], occasion: Occasion) -> list[Entry]:
@@ -135,6 +143,7 @@ class EntryMaker:
             "origin": occasion.origin,
             # Entries that share a commit must have the same keys.
             "trial": occasion.trial or None,
+            "review": None,
         }
 
 

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, StrictInt, StrictStr, model_validator
+from pydantic import BaseModel, Field, StrictBool, StrictInt, StrictStr, model_validator
 
 from fairness.core.values import Value
 from fairness.data.groups import Group
@@ -36,6 +36,43 @@ class Seat(BaseModel):
     place: int | None = Field(description="On the programme's waitlist, as it is now.")
 
 
+class ReviewRule(Request):
+    model_config = example(share=0.05)
+
+    share: float | None = Field(
+        ge=0,
+        le=1,
+        strict=True,
+        description="The share of applicants nearest the cut. With 0, only those with an input "
+        "warning are sent for review; with null, none are.",
+    )
+
+
+class ReviewSetting(BaseModel):
+    share: float | None
+    expected_share: float | None = Field(
+        description="What the live version should send, warnings aside. Tied scores raise it."
+    )
+
+
+class ReviewRequest(Request):
+    model_config = example(favorable=True, reason="The payslips show a higher income.")
+
+    favorable: StrictBool
+    reason: Words = Field(description="If it overturns a favorable decision, the notice gives it.")
+
+
+class Review(BaseModel):
+    favorable: bool
+    reason: str
+    created_at: datetime
+    created_by: str
+
+
+class ReviewQueue(Paging):
+    model: str | None = Field(default=None, description="Default: every model.")
+
+
 class LoggedDecision(Created):
     model: str
     version: int
@@ -56,6 +93,10 @@ class LoggedDecision(Created):
     trial: bool = False
     voided: Voiding | None = None
     seat: Seat | None = None
+    review: bool = Field(description="Whether it was sent for review.")
+    reviews: list[Review] = Field(description="Oldest first.")
+    final_decision: Value = Field(description="A person's word, if any, or else `decision`.")
+    final_favorable: bool
 
 
 class DecisionSearch(Paging):

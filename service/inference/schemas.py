@@ -55,7 +55,7 @@ class InferRequest(BaseModel):
     parameters: InferParameters | None = None
     inputs: list[Tensor] = Field(min_length=1, description="One tensor for each column.")
     outputs: list[RequestedOutput] | None = Field(
-        default=None, description="Default: all but `warning_codes`."
+        default=None, description="Default: all but `warning_codes` and `review`."
     )
 
 

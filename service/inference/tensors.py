@@ -19,8 +19,9 @@ _OUTPUTS: dict[str, Datatype] = {
     "decision_id": "BYTES",
 }
 _OF_IMPORTS: dict[str, Datatype] = {**_OUTPUTS, "output": "FP64"}
-# Clients count on the outputs above, so this one is sent only if it is asked for.
+# Clients count on the outputs above, so these are sent only if they are asked for.
 _CODES = "warning_codes"
+_EVERY: dict[str, Datatype] = {**_OF_IMPORTS, _CODES: "BYTES", "review": "BOOL"}
 
 
 def input_metadata(model: Model) -> list[TensorMetadata]:
@@ -77,7 +78,7 @@ def _invalid(tensor: Tensor, fault: str) -> InputError:
 def wanted_outputs(request: InferRequest) -> list[str]:
     """Empty for the usual ones. `output` is null unless the model was imported."""
     names = list(dict.fromkeys(output.name for output in request.outputs or ()))
-    known = [*_OF_IMPORTS, _CODES]
+    known = [*_EVERY]
     if unknown := [name for name in names if name not in known]:
         detail = f"There is no output {listing(unknown)}. The outputs are {listing(known)}."
         raise InputError("unknown_output", detail, "outputs")
@@ -100,9 +101,9 @@ def _output(name: str, predictions: list[Prediction]) -> Tensor:
         codes = [joined_codes(each.warnings) for each in predictions]
         return Tensor(name=name, datatype="BYTES", shape=[len(codes)], data=codes)
     data = [getattr(prediction, name) for prediction in predictions]
-    if _OF_IMPORTS[name] == "BYTES":
+    if _EVERY[name] == "BYTES":
         data = list(map(label_text, data))
-    return Tensor(name=name, datatype=_OF_IMPORTS[name], shape=[len(data)], data=data)
+    return Tensor(name=name, datatype=_EVERY[name], shape=[len(data)], data=data)
 
 
 def _warnings(predictions: list[Prediction]) -> dict[str, str] | None:

@@ -61,7 +61,8 @@ def _check(tally: Tally, card: ModelCard, model: Model, versions: int, max_group
     # Seats are not filled by the rule's own cuts, and each selection has its own audit.
     seats = tally.cells["source"].to_numpy() == "selection"
     by_group = tally.decided(np.where(seats, -1, codes), len(order))
-    by_cut = tally.decided(np.where(seats, -1, cut), cuts)
+    # Drift is in the scores, which no review changes.
+    by_cut = tally.before_reviews().decided(np.where(seats, -1, cut), cuts)
     new_groups = [*map(logged.named, unseen)]
     # With a single window the period would only repeat it.
     looks = slice(None if tally.cells["window"].n_unique() > 1 else -1)

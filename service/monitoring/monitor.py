@@ -10,7 +10,7 @@ from fairness.core.errors import InputError
 from fairness.data.groups import default_reference
 from service.models.schemas import ModelCard
 from service.monitoring.checks import Check, check_versions
-from service.monitoring.schemas import Monitor, MonitorQuery, Window
+from service.monitoring.schemas import Monitor, MonitorQuery, Overrides, Window
 from service.monitoring.tally import Tally, read_tally, whole_hours
 from service.storage.store import Store
 
@@ -46,6 +46,7 @@ def _windows(tally: Tally, checks: dict[int, Check], max_groups: int) -> list[Wi
     tables = _rate_tables(tally, checks[max(checks)].card if checks else None, max_groups)
     versions, codes = np.unique(tally.cells["version"].to_numpy(), return_inverse=True)
     rows, favorable = (tally.total(name, codes, len(versions)) for name in ("rows", "favorable"))
+    overrides = _overrides(tally, max_groups)
     return [
         Window(
             **vars(table),
@@ -56,10 +57,26 @@ def _windows(tally: Tally, checks: dict[int, Check], max_groups: int) -> list[Wi
             favorable=int(favorable[w].sum()),
             versions=versions[rows[w] > 0].tolist(),
             score_drift=_drift(list(checks.values()), w),
+            overrides=overrides[w],
         )
         for w, (table, (start, end)) in enumerate(
             zip(tables, [*tally.spans, tally.period], strict=True)
         )
+    ]
+
+
+def _overrides(tally: Tally, max_groups: int) -> list[list[Overrides]]:
+    groups, codes = tally.groups(tally.columns(), max_groups)
+    named = [None, *map(groups.named, range(len(groups)))]
+    columns = ("reviewed", "to_favorable", "to_unfavorable")
+    counts = np.stack([tally.total(name, codes + 1, len(named)) for name in columns], axis=2)
+    return [
+        [
+            Overrides(group=group, reviewed=reviewed, to_favorable=up, to_unfavorable=down)
+            for group, (reviewed, up, down) in zip(named, window.tolist(), strict=True)
+            if reviewed or (group and window.any())
+        ]
+        for window in counts
     ]
 
 

@@ -22,6 +22,16 @@ class MonitorQuery(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Overrides:
+    """What reviews did to a group's decisions."""
+
+    group: Group | None  # null where it is not known
+    reviewed: int
+    to_favorable: int
+    to_unfavorable: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Window(RateTable):
     """The decisions from `start` up to but not including `end`."""
 
@@ -32,6 +42,7 @@ class Window(RateTable):
     favorable: int
     versions: list[int]
     score_drift: float | None
+    overrides: list[Overrides]  # empty if nothing was reviewed
 
 
 @dataclass(frozen=True, kw_only=True)

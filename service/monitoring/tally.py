@@ -50,6 +50,11 @@ class Tally:
     def where(self, **values: Any) -> Self:
         return replace(self, cells=self.cells.filter(**values), faults=self.faults.filter(**values))
 
+    def before_reviews(self) -> Self:
+        """With the model's own answers."""
+        own = pl.col("favorable") - pl.col("to_favorable") + pl.col("to_unfavorable")
+        return replace(self, cells=self.cells.with_columns(own))
+
     def columns(self) -> list[str]:
         """The sensitive columns of the latest version that logged a group."""
         known = self.cells.filter(pl.col("sensitive") != "").sort("version", "window", "sensitive")

@@ -50,7 +50,7 @@ async def predict(
         earlier = await asyncio.to_thread(first_answer, predictor.store, key)
         if not earlier:
             raise
-        answers = [_prediction(record.id, present(record)) for record in earlier]
+        answers = [_prediction(record.id, present(record), record.review) for record in earlier]
         return Predictions(name, earlier[0].version, answers)
 
 
@@ -58,7 +58,8 @@ async def _predict(
     predictor: Predictor, name: str, request: PredictRequest, actor: str, key: RetryKey | None
 ) -> Predictions:
     served = await predictor.models.get(name, request.version)
-    occasion = Occasion(actor, now(), "predict", key.digest if key else None, request.trial)
+    origin, share = key.digest if key else None, predictor.models.review_share(name)
+    occasion = Occasion(actor, now(), "predict", origin, request.trial, share)
     if len(request.records) <= _MOST_RECORDS_INLINE and not request.explain:
         decisions, entries = _decide(served, request, occasion)
     else:
@@ -68,7 +69,9 @@ async def _predict(
     for decision in () if request.trial else decisions:
         group = served.group_names[decision.group]
         predictor.metrics.count_decision(name, served.version, group, decision.favorable)
-    answers = [_prediction(e["id"], d) for e, d in zip(entries, decisions, strict=True)]
+    answers = [
+        _prediction(e["id"], d, e["review"]) for e, d in zip(entries, decisions, strict=True)
+    ]
     return Predictions(name, served.version, answers)
 
 
@@ -81,7 +84,9 @@ def _decide(
     return served.entries.decide(applicants, occasion, explain=request.explain)
 
 
-def _prediction(decision_id: str, decision: Decision | LoggedDecision) -> Prediction:
+def _prediction(
+    decision_id: str, decision: Decision | LoggedDecision, review: bool | None
+) -> Prediction:
     return Prediction(
         decision_id=decision_id,
         decision=decision.decision,
@@ -93,4 +98,5 @@ def _prediction(decision_id: str, decision: Decision | LoggedDecision) -> Predic
         base_value=decision.base_value,
         reasons=decision.reasons,
         warnings=decision.warnings,
+        review=review is True,
     )

@@ -46,6 +46,7 @@ class Prediction:
     base_value: float | None
     reasons: list[Reason] | None
     warnings: list[InputWarning]
+    review: bool  # it waits for a person's final word
 
 
 @dataclass(slots=True)

@@ -34,6 +34,7 @@ class Served:
 class _Catalog:
     live: dict[str, int]
     versions: frozenset[tuple[str, int]]
+    review_shares: dict[str, float | None]
 
     def find(self, name: str, version: int | None) -> tuple[str, int] | None:
         key = (name, version or self.live.get(name, 0))
@@ -43,7 +44,9 @@ class _Catalog:
 def _read_catalog(session: Session) -> _Catalog:
     query = select(VersionRecord.name, VersionRecord.version, ModelRecord.live_version)
     rows = session.execute(query.join(ModelRecord)).all()
+    shares = session.execute(select(ModelRecord.name, ModelRecord.review_share)).all()
     return _Catalog(
+        review_shares=dict(shares),
         live={name: version for name, version, live in rows if version == live},
         versions=frozenset((name, version) for name, version, _ in rows),
     )
@@ -66,6 +69,10 @@ class ServedModels:
             if key is not None and key in self._loaded:
                 return self._loaded[key]
             return await self._load(name, version)
+
+    def review_share(self, name: str) -> float | None:
+        """As the latest `get` found it."""
+        return self._catalog.latest.review_shares.get(name)
 
     async def _load(self, name: str, version: int | None) -> Served:
         card, model = await asyncio.to_thread(open_version, self._store, name, version)

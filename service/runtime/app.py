@@ -23,6 +23,7 @@ from service.jobs import routes as jobs
 from service.models import routes as models
 from service.monitoring import health
 from service.monitoring import routes as monitoring
+from service.notices import routes as notices
 from service.predictions import routes as predictions
 from service.predictions.deciding import Predictor
 from service.predictions.serving import ServedModels
@@ -50,6 +51,7 @@ FEATURES = (
     searches,
     audits,
     decisions,
+    notices,
     applicants,
     activity,
     monitoring,

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Recent(Generic[T]):
-    _value: T
+    latest: T
 
     def __init__(self, database: Database, read: Callable[[Session], T]) -> None:
         self._database = database
@@ -32,10 +32,10 @@ class Recent(Generic[T]):
             if self._reading is None or self._reading.done():
                 self._reading = asyncio.create_task(asyncio.to_thread(self._refresh))
             await asyncio.shield(self._reading)
-        return self._value
+        return self.latest
 
     def _refresh(self) -> None:
         began, changes = time.monotonic(), self._database.changes
         with self._database.reading() as session:
-            self._value = self._read(session)
+            self.latest = self._read(session)
         self._read_at, self._changes_seen = began, changes

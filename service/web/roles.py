@@ -8,6 +8,7 @@ class Role(StrEnum):
     ADMIN = "admin"
     PREDICTOR = "predictor"
     AUDITOR = "auditor"
+    REVIEWER = "reviewer"
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def allow(*roles: Role) -> dict[str, Any]:
 
 
 ADMIN_ONLY = allow()
-ANY_ROLE = allow(Role.PREDICTOR, Role.AUDITOR)
+ANY_ROLE = allow(Role.PREDICTOR, Role.AUDITOR, Role.REVIEWER)
 PUBLIC: dict[str, Any] = {ROLES: None}
 
 

@@ -8,7 +8,7 @@ from service.console.routes import router
 from tests.support.furnishing import HOSTILE
 from tests.support.server import Server, ok
 
-NOT_PAGES = ("/static/", "report.", "decisions.", "offers.", "/sign-in", "/jobs/")
+NOT_PAGES = ("/notice", "/static/", "report.", "decisions.", "offers.", "/sign-in", "/jobs/")
 
 
 def addresses(api):

@@ -36,6 +36,9 @@ EVERY_ROLE = {
     "GET /v1/searches",
     "GET /v1/searches/_",
     "GET /v1/searches/_/report",
+    "GET /v1/models/_/reasons",
+    "GET /v1/models/_/review",
+    "GET /v1/decisions/_/notice",
     "GET /v2",
     "GET /v2/models/_",
     "GET /v2/models/_/ready",
@@ -57,6 +60,14 @@ ALLOWED = {
         "POST /v2/models/_/infer",
         "POST /v2/models/_/versions/_/infer",
     },
+    "reviewer": PUBLIC
+    | EVERY_ROLE
+    | {
+        "GET /v1/reviews",
+        "GET /v1/decisions/_",
+        "GET /v1/decisions/_/replay",
+        "POST /v1/decisions/_/reviews",
+    },
     "auditor": PUBLIC
     | EVERY_ROLE
     | {
@@ -71,6 +82,7 @@ ALLOWED = {
         "POST /v1/applicants/search",
         "GET /v1/erasures",
         "GET /v1/erasures/_",
+        "GET /v1/reviews",
         "GET /v1/activity",
         "GET /metrics",
     },

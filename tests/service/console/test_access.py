@@ -18,6 +18,7 @@ PUBLIC = ["/sign-in", "/sign-out", "/static/*"]
 # Who besides an admin may use each address, as the API's own routes have it.
 OTHERS = {
     (): [
+        *("/models/*/reasons", "/models/*/review"),
         *("/files/*/delete", "/models/*/delete", "/batches/*/delete", "/erasures"),
         *("/models/*/versions/*/promote", "/models/*/versions/*/delete"),
         *("/imports/new", "/imports/new/*"),
@@ -35,7 +36,10 @@ OTHERS = {
         *("/seats/*/declines", "/seats/*/void", "/batches/*/void"),
         *("/models/*/outcomes", "/models/*/outcomes/*"),
     ],
-    ("auditor", "predictor"): [
+    ("reviewer",): ["/reviews/*"],
+    ("auditor", "reviewer"): ["/reviews"],
+    ("auditor", "predictor", "reviewer"): [
+        "/decisions/*/notice",
         *("/", "/files", "/files/*", "/jobs", "/jobs/*", "/jobs/*/cancel"),
         *("/estimates/new", "/estimates/new/*"),
         *("/models", "/models/*", "/models/*/versions", "/models/*/versions/*"),
