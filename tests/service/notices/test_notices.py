@@ -1,10 +1,13 @@
 import json
 
+import lightgbm
 import polars as pl
 import pytest
+import xgboost
 
 from tests.support.console import Client
-from tests.support.imports import SCORECARD, imported
+from tests.support.imports import SCORECARD, borrowers, imported, records_of
+from tests.support.notices import check_notices
 from tests.support.server import ok, refused
 
 LOW = {"code": "R1", "text": "Income is <low>"}
@@ -95,3 +98,21 @@ def test_a_waitlisted_applicant_is_measured_against_the_last_offers(api, card):
         ok(api.post(f"/v1/models/{card}/selections", json=request | {"seats": seats}), 201)
         found = ok(api.get(f"/v1/models/{card}/decisions", params={"applicant_id": "72"}))
         assert reasons(api, found["items"][0]["id"]) == [expected]
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_imported_trees_name_nothing_that_helped(api, name, library):
+    inputs, defaulted, table = borrowers(120)
+    small = {"n_estimators": 25, "n_jobs": 1}
+    if library == "xgboost":
+        trained = xgboost.XGBClassifier(enable_categorical=True, **small).fit(inputs, defaulted)
+        content = bytes(trained.get_booster().save_raw("json"))
+    else:
+        trained = lightgbm.LGBMClassifier(verbose=-1, min_child_samples=3, **small)
+        content = trained.fit(inputs, defaulted).booster_.model_to_string()
+    imported(api, content, table, name=name, selection_rate=0.3)
+    decisions = api.predict(name, records_of(table), explain=True)
+    request = {"dataset_id": api.upload(table.to_csv(index=False))["id"], "notices": True}
+    file = pl.read_csv(api.run_job(f"/v1/models/{name}/batches", **request).content)
+    codes = file.select("^notice_code_.$").rows()
+    check_notices(decisions, decisions, [[[code] for code in row if code] for row in codes])
