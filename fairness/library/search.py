@@ -28,6 +28,7 @@ def search_alternatives(
     sensitive: Any = None,
     favorable: Any = None,
     categorical: Any = None,
+    missing: Any = None,
     required: Sequence[str | int] | None = None,
     directions: Mapping[Any, Any] | None = None,
     trained_on: Any = None,
@@ -43,7 +44,7 @@ def search_alternatives(
         raise InputError("invalid_option", detail, "higher_is_favorable")
     given = Arguments(X, sensitive_features)
     data = {"favorable": favorable, "sensitive": sensitive, "categorical": categorical}
-    plain = {"method": "baseline", "directions": directions, "reference": None}
+    plain = {"method": "baseline", "directions": directions, "missing": missing, "reference": None}
     problem = Problem.of(data | plain, given, y, groups=True)
     scores, faulty = read_numbers(one_column(incumbent_scores, "incumbent_scores", rows=given.rows))
     if faulty.any():

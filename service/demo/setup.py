@@ -127,15 +127,10 @@ def _start_import(store: Store, dataset_id: str) -> str | None:
 
 def _search(store: Store, dataset_id: str) -> None:
     """A small one, and in this process, since a job's would take as long to start."""
-    request = SearchRequest(
-        dataset_id=dataset_id,
-        target="approved",
-        favorable="yes",
-        sensitive="sex",
-        incumbent={"model": SCORECARD},
-        attribute_use="training" if allows(store.settings, "gap_penalty") else "selection",
-        max_fits=9,
-    )
+    use = "training" if allows(store.settings, "gap_penalty") else "selection"
+    task = {"dataset_id": dataset_id, "target": "approved", "favorable": "yes", "sensitive": "sex"}
+    options = {"incumbent": {"model": SCORECARD}, "attribute_use": use, "max_fits": 9}
+    request = SearchRequest.model_validate(task | options)
     found = make_search(store, request, new_id(), DEMO)
     with store.database.writing() as session:
         add_search(session, found)
