@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow.compute as pc
 
 from fairness.audit.logs import Log, as_log
 from fairness.audit.options import Kind
@@ -122,8 +123,10 @@ def _rows(
     """Each cell's row in the table, or -1. Only what the table does not spell alike is tidied."""
     cell = pl.col("cell")
     people = cells.cast(pl.String).str.to_uppercase().to_frame("cell")
-    spellings = table.select(cell.str.to_uppercase(), "row")
-    found = people.join(spellings, "cell", "left", maintain_order="left")["row"]
+    # Hashes of 64 bits are matched several times faster than text.
+    spellings = table["cell"].str.to_uppercase().hash().to_arrow()
+    places = pl.Series(pc.index_in(people["cell"].hash().to_arrow(), spellings))
+    found = table["row"].gather(places)
     rows = found.cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
     others = people.filter(found.is_null())
     if others.is_empty():
