@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -58,6 +58,9 @@ class Onnx(Engine):
         options.log_severity_level = 4  # a refusal would log an applicant's values
         return onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
 
+    def output_type(self) -> str:
+        return next(str(o.type) for o in self._session.get_outputs() if o.name == self.output)
+
     def margins(self, table: Floats) -> Floats:
         session = self._session
         rows = table.clip(-LARGEST_SINGLE, LARGEST_SINGLE)
@@ -68,7 +71,7 @@ class Onnx(Engine):
             [found] = session.run([self.output], self._feed(row))
         except Exception:  # the runtime's errors share no narrower class
             return math.nan
-        numbers = [*found[0].values()] if isinstance(found, list) else found.ravel().tolist()
+        numbers = found.ravel().tolist()
         if len(numbers) > (2 if self.classifies else 1):
             raise several_outputs(len(numbers))
         return float(numbers[-1]) if numbers and math.isfinite(numbers[-1]) else math.nan
@@ -116,9 +119,10 @@ def read(content: bytes, columns: Columns) -> Opened:
         texts[i] = [*known, empty, _UNKNOWN]
     classifies = graph.classes is not None
     link: Link = "probability" if classifies else "identity"
-    engine = Onnx(link, graph.single, content, graph.tensors, texts, graph.output, classifies)
+    engine = Onnx(link, True, graph.content, graph.tensors, texts, graph.output, classifies)
     try:
         engine.margins(np.zeros((1, width)))
+        engine = replace(engine, single=engine.output_type() != "tensor(double)")
     except InputError:
         raise
     except Exception as error:

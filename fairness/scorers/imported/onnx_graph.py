@@ -29,10 +29,10 @@ _MOST_INPUTS = 100_000
 
 @dataclass(frozen=True)
 class Graph:
+    content: bytes
     tensors: list[tuple[str, str, tuple[int, ...]]]  # each input's name, dtype, and shape of a row
     texts: dict[int, list[str]]  # by the position of a column of text, the values that it knows
     output: str
-    single: bool
     classes: list[str] | None  # None unless it is a classifier
 
 
@@ -47,7 +47,9 @@ def read(content: bytes) -> Graph:
         graph = model.graph
         constants = {each.name: each for each in graph.initializer}
         tensors = [_tensor(each) for each in graph.input if each.name not in constants]
-        return Graph(tensors, _follow(graph, tensors, constants), *_output(graph))
+        texts, (output, classes) = _follow(graph, tensors, constants), _output(graph)
+        _unzip(graph, output)
+        return Graph(model.SerializeToString(), tensors, texts, output, classes)
     except InputError:
         raise
     except (DecodeError, onnx.checker.ValidationError, ValueError, LookupError, TypeError):
@@ -134,7 +136,7 @@ def _compared_texts(node: Any, fixed: list[Any]) -> list[str]:
     return [text.decode() for text in found]
 
 
-def _output(graph: Any) -> tuple[str, bool, list[str] | None]:
+def _output(graph: Any) -> tuple[str, list[str] | None]:
     """A classifier gives a label and its probabilities, and any other model one number."""
     scores = [
         each
@@ -153,4 +155,13 @@ def _output(graph: Any) -> tuple[str, bool, list[str] | None]:
     if listed and len(listed[-1]) > 2:
         raise several_outputs(len(listed[-1]))
     classes = listed[-1] if listed else [] if len(graph.output) > 1 else None
-    return scores[0].name, _DTYPES.get(scores[0].type.tensor_type.elem_type) != "float64", classes
+    return scores[0].name, classes
+
+
+def _unzip(graph: Any, output: str) -> None:
+    """Give the probabilities as they are. skl2onnx maps doubles to classes, which cannot be run."""
+    for node in graph.node:
+        if node.op_type == "ZipMap" and output in node.output:
+            node.op_type, node.domain = "Identity", ""
+            node.ClearField("attribute")
+            next(each for each in graph.output if each.name == output).ClearField("type")

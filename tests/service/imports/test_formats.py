@@ -172,6 +172,12 @@ def test_onnx_with_one_unnamed_tensor(api, name, kind):
     served(api, name, graph.SerializeToString(), expected, features=["debt ratio", "insured"])
 
 
+def test_the_export_that_errors_advise_works_for_doubles(api, name):
+    rows = X[["debt ratio"]]
+    model = LogisticRegression().fit(rows, Y)
+    served(api, name, to_onnx(model, rows[:1]).SerializeToString(), model.predict_proba(rows)[:, 1])
+
+
 def test_margins_in_the_place_of_probabilities_are_not_called_so(api, name):
     rows = X[["debt ratio"]].astype("float32")
     model = LinearSVC().fit(rows, Y)
