@@ -19,19 +19,19 @@ _INCUMBENT = controls(Incumbent, "incumbent.")
 
 class SearchForm(FitForm):
     def __init__(self, store: Store, dataset_id: str, form: Form) -> None:
-        super().__init__(store, dataset_id, form)
         self._store = store
+        super().__init__(store, dataset_id, form)
         self.models = [Choice(name, name) for name in model_names(store)]
         self.incumbent, self.options = _INCUMBENT, controls(SearchRequest)
-        self._follow_incumbent()
 
     @property
     def features(self) -> list[Column]:
         taken = self.columns.names("incumbent.score_column", "trained_on.column")
         return [column for column in super().features if column.name not in taken]
 
-    def _follow_incumbent(self) -> None:
+    def _read_columns(self) -> None:
         """By default, candidates learn from an incumbent model's own inputs."""
+        super()._read_columns()
         version = self._form.trimmed("incumbent.version") or ""
         with suppress(NotFoundError):
             number = int(version) if version.isdecimal() and not version[9:] else None
@@ -49,5 +49,4 @@ class SearchForm(FitForm):
 
     def fill(self, request: dict[str, Any]) -> None:
         self.columns.fill(besides(SearchRequest, BY_HAND), request)
-        self._follow_incumbent()
         self._fill_training_data(request)

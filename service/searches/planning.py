@@ -110,7 +110,11 @@ def _with_inputs(
         raise InputError("no_features", detail, "features")
     coded = [*(name for name, kind in inputs.items() if kind == "category"), *asked]
     categorical = "all" if data.categorical == "all" else coded
-    return data.model_copy(update={"features": features, "categorical": categorical})
+    codes = {name: list(own) for name, own in model.missing.items() if own and name in inputs}
+    missing = data.missing if data.missing is not None else codes or None
+    return data.model_copy(
+        update={"features": features, "categorical": categorical, "missing": missing}
+    )
 
 
 def as_incumbent_reads(table: Table, request: SearchRequest, model: Model | None) -> Table:

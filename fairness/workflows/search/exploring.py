@@ -41,7 +41,8 @@ class Explorer:
     incumbent: Measured
     proxies: dict[str, float]  # each feature that may be dropped, strongest first
 
-    def explore(self) -> None:
+    def explore(self) -> list[Tried]:
+        """Leave the candidates in `trials`, and return the fits that only tested a proxy."""
         most = self.trials.settings.max_fits
         penalizes = self.trials.settings.attribute_use == "training"
         blind = max(most // 3, min(most - 1, 4), 1) if penalizes else most
@@ -51,12 +52,30 @@ class Explorer:
             self._beam(base, self._try_each_move(base, until), blind)
         if penalizes:
             self._follow_penalties(most)
+        return self._set_aside_idle_proxies(base)
+
+    def _set_aside_idle_proxies(self, base: Tried) -> list[Tried]:
+        """Where dropping proxies is free and helps, a fit that keeps one could win by chance."""
+        old, limit = self.incumbent.standing, self.trials.settings.max_auc_loss
+        if old.auc - base.auc > limit or base.ratio <= old.impact_ratio:
+            return []
+        tried = list(self.trials.tried.values())
+        idle = [
+            each
+            for each in tried
+            if not each.recipe.penalty
+            and each.recipe.dropped < base.recipe.dropped
+            and _is_free(each, base)
+        ]
+        kept = (each for each in tried if each.number not in {own.number for own in idle})
+        self.trials.tried = {each.recipe: replace(each, number=n) for n, each in enumerate(kept, 1)}
+        return idle
 
     def _drop_proxies(self, until: int) -> Tried:
         """Drop the strongest together, since one stands in for another.
 
         Return the base to go on from: the best learner, without the proxies that cost nothing to
-        drop. So just one candidate keeps such a proxy, where many might win by chance.
+        drop.
         """
         strong = [name for name, strength in self.proxies.items() if strength >= PROXY_STRENGTH]
         drops = [

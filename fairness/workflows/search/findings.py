@@ -93,6 +93,17 @@ def near_miss(result: SearchResult) -> Iterator[Finding]:
         )
 
 
+def set_aside(idle: Sequence[Tried]) -> Iterator[Finding]:
+    for each in idle:
+        yield finding(
+            "proxy_adds_nothing",
+            "note",
+            f"One more fit ({each.recipe}) had an AUC of {each.auc:.4f} and an impact ratio of "
+            f"{each.ratio:.3f} on the selection rows. It is no candidate, since it keeps a proxy "
+            "and does no better than the same model without it, but for chance.",
+        )
+
+
 def gap_left(result: SearchResult) -> Iterator[Finding]:
     """Neither a recommendation nor the lack of one makes a low ratio acceptable."""
     name = "The recommended candidate" if result.recommended else "The incumbent"

@@ -84,7 +84,7 @@ def search(
     stage = Stage(progress, "Trying candidates", 0.05, 0.9, settings.max_fits)
     with fitting_threads() as pool:
         trials = Trials(train, earlier.bench, settings, pool, stage.on_fit)
-        Explorer(trials, earlier, proxies).explore()
+        idle = Explorer(trials, earlier, proxies).explore()
     tried = list(trials.tried.values())
     within = [each for each in tried if earlier.standing.auc - each.auc <= settings.max_auc_loss]
     best = max(within, key=lambda each: (each.ratio, each.auc), default=None)
@@ -115,6 +115,7 @@ def search(
     sample = parts.prepared.sample
     told += [
         *findings.near_miss(result),
+        *findings.set_aside(idle),
         *findings.gap_left(result),
         *findings.about_incumbent(earlier, tried, rows_known=settings.trained_on is not None),
         *findings.other_rate(incumbent.own_rate, settings.selection_rate),

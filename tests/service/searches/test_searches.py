@@ -43,7 +43,7 @@ def test_a_search_is_kept_reported_and_adopted(api, name, search):
     assert card["held_out"]["impact_ratio"] == pytest.approx(best["impact_ratio"], abs=0.05)
     decided = api.predict(name, LOANS.drop("race", *dropped).head(400).to_dicts())
     assert sum(each["favorable"] for each in decided) == pytest.approx(200, abs=30)
-    other = ok(api.run_job(f"{path}/adoptions", candidate=best["number"] % 3 + 1, name=name))
+    other = ok(api.run_job(f"{path}/adoptions", candidate=best["number"] % 2 + 1, name=name))
     assert other["warnings"][0]["code"] == "not_recommended"
     refused(
         api.post(f"{path}/adoptions", json={"candidate": 4, "name": name}), 422, "unknown_candidate"

@@ -48,8 +48,10 @@ def test_a_planted_proxy_is_dropped_and_the_adopted_scorer_gives_the_confirmed_f
 
     result = run(max_fits=12)
     best = max((c for c in result.candidates if c.within_limit), key=lambda c: c.impact_ratio)
-    assert (result.recommended.number, len(result.candidates)) == (best.number, 12)
-    assert "area" in best.dropped
+    assert result.recommended.number == best.number
+    assert all("area" in each.dropped for each in result.candidates)
+    assert [each.number for each in result.candidates] == list(range(1, 12))
+    assert "proxy_adds_nothing" in codes(result)
     assert vars(result.rows) == {"train": 1500, "select": 750, "confirm": 750}
 
     model, card = adopt(LOANS, TASK, settings(), result, best.number)
@@ -82,7 +84,7 @@ def test_the_confirmation_rows_choose_nothing_and_can_refuse():
     assert result.recommended is None
     verdict = result.findings[0].message
     assert f"candidate {result.chosen.number}" in verdict
-    assert all(words in verdict for words in ("may be no gain", "the limit is 0.01", "tried: 4"))
+    assert all(words in verdict for words in ("may be no gain", "the limit is 0.01", "tried: 3"))
 
 
 def test_no_gain_is_recommended_at_another_columns_cost():
