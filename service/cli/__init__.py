@@ -18,7 +18,7 @@ from service.kit.errors import UnavailableError
 _NAMES = (
     *("serve", "worker", "audit", "fit", "search", "predict"),
     *("backup", "restore", "models", "keys"),
-    *("seats", "void", "notices", "reviews"),
+    *("seats", "void", "notices", "reviews", "outcomes"),
 )
 _MODULES = {name: name for name in _NAMES} | {"worker": "serve", "restore": "backup"}
 _MODULES["estimate"] = "estimate"

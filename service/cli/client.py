@@ -90,8 +90,8 @@ class Client:
         with self._answer("GET", path, params=params) as response:
             destination.writelines(response.iter_bytes())
 
-    def follow(self, job: Any) -> Any:
-        """Show a job's progress until it has succeeded. Ctrl-C cancels it."""
+    def follow(self, job: Any, *, tolerating: str = "") -> Any:
+        """Show a job's progress until it succeeds, or fails with that code. Ctrl-C cancels it."""
         path = f"/v1/jobs/{job['id']}"
         try:
             with _progress() as bar:
@@ -101,7 +101,7 @@ class Client:
                     bar.update(task, completed=job["progress"], description=job["stage"])
         except KeyboardInterrupt:
             job = self.call("POST", f"{path}/cancel")
-        if job["status"] != "succeeded":
+        if job["status"] != "succeeded" and (job["error"] or {}).get("code") != tolerating:
             complain(job["error"]["detail"] if job["error"] else "The job was cancelled.")
             raise typer.Exit(FAILED)
         return job

@@ -31,16 +31,13 @@ Identities = frozenset[tuple[str | None, str | None]]
 
 
 def attach_outcomes(
-    store: Store, name: str, request: OutcomesRequest, actor: str, *, if_known: bool = False
+    store: Store, name: str, request: OutcomesRequest, actor: str
 ) -> OutcomesAttached:
-    """Attach all of them or none, each read as the version that made its decision would.
-
-    With `if_known`, nothing is attached if there are new groups.
-    """
+    """Attach all of them or none, each read as the version that made its decision would."""
     check_record_count(len(request.outcomes), store.settings, "outcomes")
-    changes = _Changes(store, name, replace=request.replace)
+    changes = Changes(store, name, replace=request.replace)
     with store.database.writing() as session:
-        find = _Finder(session, name, request.outcomes)
+        find = Finder(session, name, request.outcomes)
         for number, item in enumerate(request.outcomes, 1):
             try:
                 for logged in find.decisions_of(item):
@@ -48,24 +45,19 @@ def attach_outcomes(
             except InputError as error:
                 raise type(error)(error.code, f"Outcome {number}: {error}", "outcomes") from None
         new_groups = list(changes.new_groups.values())
-        if if_known and new_groups:
-            return OutcomesAttached(decisions=0, replaced=0, new_groups=new_groups)
-        _apply(session, changes.by_decision)
+        apply_changes(session, changes.by_decision)
         decisions, replaced = len(changes.by_decision), changes.replaced
         subject = f"{name}, {decisions:,} decisions" + f", {replaced:,} regrouped" * (replaced > 0)
         record_activity(session, actor, "outcomes.attached", subject)
     return OutcomesAttached(decisions=decisions, replaced=replaced, new_groups=new_groups)
 
 
-class _Changes:
+class Changes:
     """What a request does to each decision."""
 
     def __init__(self, store: Store, name: str, *, replace: bool) -> None:
-        self.by_decision: defaultdict[str, Change] = defaultdict(dict)
-        self.new_groups: dict[Identities, Group] = {}
-        self.replaced = 0
+        self.clear()
         self._replace = replace
-        self._given: dict[str, Identities] = {}
         self._live = load_version(store, name, None)[1]
 
         @cache
@@ -75,6 +67,12 @@ class _Changes:
             return None
 
         self._stored = stored
+
+    def clear(self) -> None:
+        self.by_decision: defaultdict[str, Change] = defaultdict(dict)
+        self.new_groups: dict[Identities, Group] = {}
+        self.replaced = 0
+        self._given: dict[str, Identities] = {}
 
     def add(self, item: Outcome, logged: Logged) -> None:
         # Versions can differ in their target and groups. The live one stands in for a deleted one.
@@ -114,14 +112,14 @@ def _differs(logged: Logged, fault: str) -> ConflictError:
     return ConflictError("group_differs", f"decision {logged.id} {fault}")
 
 
-def _apply(session: Session, changes: Mapping[str, Change]) -> None:
+def apply_changes(session: Session, changes: Mapping[str, Change]) -> None:
     rows = [{"id": key, **change} for key, change in sorted(changes.items()) if change]
     if rows:
         with recounting(session.connection(), [row["id"] for row in rows if "sensitive" in row]):
             session.execute(update(DecisionRecord), rows)
 
 
-class _Finder:
+class Finder:
     """The decisions that a request names, fetched in two queries."""
 
     def __init__(self, session: Session, name: str, items: Sequence[Outcome]) -> None:

@@ -38,6 +38,9 @@ KINDS = {
     ),
     "search": Kind("service.searches.searching:run_search", "/searches/new/{dataset_id}"),
     "adoption": Kind("service.searches.adopting:run_adoption", "/searches"),
+    "outcomes": Kind(
+        "service.outcomes.attaching:run_outcome_file", "/models/{model}/outcomes/{dataset_id}"
+    ),
     "batch": Kind("service.batches.scoring:run_batch", "/models/{model}/batches/new/{dataset_id}"),
     "estimate": Kind("service.datasets.estimates:run_estimate", "/estimates/new/{dataset_id}"),
     "audit": Kind("service.audits.jobs:run_audit_job", "/audits/new/{dataset_id}"),

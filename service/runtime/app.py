@@ -24,6 +24,7 @@ from service.models import routes as models
 from service.monitoring import health
 from service.monitoring import routes as monitoring
 from service.notices import routes as notices
+from service.outcomes import routes as outcomes
 from service.predictions import routes as predictions
 from service.predictions.deciding import Predictor
 from service.predictions.serving import ServedModels
@@ -52,6 +53,7 @@ FEATURES = (
     audits,
     decisions,
     notices,
+    outcomes,
     applicants,
     activity,
     monitoring,

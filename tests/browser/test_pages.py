@@ -8,7 +8,16 @@ from service.console.routes import router
 from tests.support.furnishing import HOSTILE
 from tests.support.server import Server, ok
 
-NOT_PAGES = ("/notice", "/static/", "report.", "decisions.", "offers.", "/sign-in", "/jobs/")
+NOT_PAGES = (
+    "/notice",
+    "unmatched.",
+    "/static/",
+    "report.",
+    "decisions.",
+    "offers.",
+    "/sign-in",
+    "/jobs/",
+)
 
 
 def addresses(api):
@@ -25,6 +34,9 @@ def addresses(api):
         "comparison_id": latest("comparisons"),
         "search_id": latest("searches"),
         **{f"{n}_id": latest(f"models/hostile/{n}s") for n in ("selection", "decision")},
+        "file_id": next(
+            j["id"] for j in ok(api.get("/v1/jobs"))["items"] if j["kind"] == "outcomes"
+        ),
         "batch_id": latest("models/hostile/batches"),
     }
     pages = (route.path for route in router.routes if "GET" in route.methods)

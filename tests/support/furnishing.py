@@ -34,5 +34,6 @@ def _make_one_of_everything(api, loans):
     api.run_job("/v1/comparisons", target=target, methods=["thresholds"], tolerances=[0], **task)
     api.run_job("/v1/searches", target=target, incumbent={"model": "hostile"}, max_fits=3, **task)
     api.run_job("/v1/models/hostile/batches", **file, id_column=ids)
+    api.run_job("/v1/models/hostile/outcome-files", **file, id_column=ids, truth=target)
     seats = file | {"id_column": ids, "seats": 1, "per": housing}
     ok(api.post("/v1/models/hostile/selections", json=seats), 201)

@@ -53,7 +53,10 @@ class Installation:
         records = loans.head(2).to_dicts()
         [decided, _] = api.predict("loans", records, id_column="applicant_id")
         selection = ok(api.post("/v1/models/loans/selections", json=seats), 201)
+        learned = data | {"id_column": "applicant_id", "truth": "approved"}
+        attached = api.wait(submit(api, "/v1/models/loans/outcome-files", **learned))
         self.ids = data | {
+            "file_id": attached["id"],
             "name": "loans",
             "version": 2,
             "batch_id": batch["id"],
@@ -84,6 +87,7 @@ class Installation:
             "reasons": {"income": {"code": "R1", "text": "Income is low"}},
             "review": {"share": 0.05},
             "reviews": {"favorable": True, "reason": "The payslips show more."},
+            "outcome-files": learned,
             "selections": seats,
             "declines": {"ids": selection["selected"][-1:]},
             "void": {"reason": "A first try."},

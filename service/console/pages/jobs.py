@@ -29,6 +29,8 @@ def job(visit: Visit, job_id: str) -> Response:
         address = f"/batches/{found.id}" if found.kind == "batch" else found.result_url
         address = address.replace("/datasets/", "/files/") if found.kind == "estimate" else address
         return redirect(address.removeprefix("/v1"), **given({"done": visit.form.text("done")}))
+    if found.error and found.error.code == "unmatched_rows":
+        return redirect(f"/outcome-files/{found.id}")
     again = KINDS[found.kind].form.format(model=found.model, dataset_id=found.dataset_id)
     if found.dataset_id is None and found.kind == "audit":
         again = f"/models/{found.model}/{found.kind}"

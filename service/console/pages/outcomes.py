@@ -1,29 +1,29 @@
 """Attaching a file of true outcomes, and of groups learned later, to a model's log."""
 
-import re
-from urllib.parse import urlencode
-
 from fastapi import Response
 
-from fairness.core.errors import InputError, listing
-from fairness.data.groups import Group, describe
 from service.console.columns import Columns
-from service.console.outcomes_form import outcomes_by_row
-from service.console.routing import PREDICTORS, form_page
+from service.console.controls import request_from
+from service.console.earlier import fill_again
+from service.console.forms import control_at, given
+from service.console.routing import PREDICTORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
-from service.decisions.outcomes import attach_outcomes
-from service.decisions.schemas import Outcome, OutcomesAttached, OutcomesRequest
 from service.models.catalog import get_card
-from service.models.schemas import ModelCard
+from service.outcomes.attaching import submit_outcome_file
+from service.outcomes.catalog import download_unmatched, get_outcome_file, unmatched_rows
+from service.outcomes.schemas import FAULTS, OutcomeFileRequest
+from service.web.routing import ANY_ROLE
+
+_ROWS_SHOWN = 20
 
 
 @form_page("/models/{name}/outcomes", PREDICTORS)
 def choose_outcomes(visit: UploadVisit, name: str) -> Response:
     lead = (
         "A row for each applicant, with an id and what was learned later: the true outcome, the "
-        f"group, or both. Up to {visit.store.settings.max_records:,} rows at a time."
+        "group, or both."
     )
     return choose_file(visit, f"Attach outcomes to {get_card(visit.store, name).name}", lead)
 
@@ -31,46 +31,31 @@ def choose_outcomes(visit: UploadVisit, name: str) -> Response:
 @form_page("/models/{name}/outcomes/{dataset_id}", PREDICTORS)
 def attach_file(visit: Visit, name: str, dataset_id: str) -> Response:
     card, form = get_card(visit.store, name), visit.form
-    dataset, table = open_dataset(visit.store, dataset_id)
+    dataset, _ = open_dataset(visit.store, dataset_id)
     sensitive = list(card.groups[0].group)
     if visit.submitted:
         with form.catching():
-            by_row = outcomes_by_row(form, table, sensitive, visit.store.settings.max_records)
-            attached = _attach(visit, name, by_row)
-            if not attached.decisions:
-                return _ask(visit, card, attached.new_groups)
-            return visit.tell(
-                "outcomes/attached.html",
-                name=card.name,
-                attached=attached.model_dump(include={"decisions", "replaced"}),
-                rows=len(by_row),
-                blank=dataset.rows - len(by_row),
-            )
+            group = given({each: form.text(control_at("group", each)) for each in sensitive})
+            request = request_from(form, OutcomeFileRequest, dataset_id=dataset.id, group=group)
+            job = submit_outcome_file(visit.store, name, request, visit.actor)
+            return redirect(f"/jobs/{job.id}")
+    fill_again(visit, "outcomes", OutcomeFileRequest)
     columns = Columns(dataset, form)
     return visit.show(
         "outcomes/form.html", card=card, dataset=dataset, columns=columns, sensitive=sensitive
     )
 
 
-def _ask(visit: Visit, card: ModelCard, new_groups: list[Group]) -> Response:
-    known = listing(describe(each.group) for each in card.groups)
-    return visit.ask(
-        "Attach groups that training never saw?",
-        f"The file has {listing(map(describe, new_groups))}, and the model knows {known}. If "
-        "these are other spellings, cancel and correct the file, or each will count as a group.",
-        verb="Attach",
-        back=f"{visit.request.url.path}?{urlencode(visit.form.fields)}",
+@page("/outcome-files/{file_id}", ANY_ROLE)
+def outcome_file(visit: Visit, file_id: str) -> Response:
+    return visit.show(
+        "outcomes/attached.html",
+        report=get_outcome_file(visit.store, file_id),
+        first=unmatched_rows(visit.store, file_id).head(_ROWS_SHOWN).to_dicts(),
+        problems=FAULTS,
     )
 
 
-def _attach(visit: Visit, name: str, by_row: dict[int, Outcome]) -> OutcomesAttached:
-    """A refusal counts a request's items, and a person needs the file's row."""
-    rows = list(by_row)
-    request = OutcomesRequest(outcomes=list(by_row.values()), replace=visit.form.flag("replace"))
-    try:
-        return attach_outcomes(
-            visit.store, name, request, visit.actor, if_known=not visit.confirmed
-        )
-    except InputError as error:
-        detail = re.sub(r"^Outcome (\d+)", lambda n: f"Row {rows[int(n[1]) - 1]:,}", error.detail)
-        raise type(error)(error.code, f"{detail} Nothing was attached.") from None
+@page("/outcome-files/{file_id}/unmatched.csv", ANY_ROLE)
+def unmatched_file(visit: Visit, file_id: str) -> Response:
+    return download_unmatched(visit.store, file_id)
