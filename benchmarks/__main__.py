@@ -12,6 +12,7 @@ NAMES = (
     "overfitting",
     "intervals",
     "auditing",
+    "treatment",
     "estimates",
     "serving",
     "search",

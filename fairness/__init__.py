@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from fairness.core.errors import InputError
 
 if TYPE_CHECKING:
+    from fairness.audit.ll144 import ll144_summary
     from fairness.audit.results import AuditResult
     from fairness.audit.run import audit_decisions
     from fairness.library.comparison import compare_estimators
@@ -41,6 +42,7 @@ __all__ = [
     "compare_estimators",
     "cvs",
     "estimate_groups",
+    "ll144_summary",
     "nmi",
     "search_alternatives",
 ]
@@ -60,6 +62,7 @@ _HOMES = {
     "compare_estimators": "fairness.library.comparison",
     "cvs": "fairness.library.measures",
     "estimate_groups": "fairness.workflows.bisg",
+    "ll144_summary": "fairness.audit.ll144",
     "nmi": "fairness.library.measures",
     "search_alternatives": "fairness.library.search",
 }

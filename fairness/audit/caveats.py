@@ -26,15 +26,20 @@ _MATERIAL_SHARE = 0.05
 
 def caveats(cells: Cells, audit: AuditResult) -> Iterator[Finding]:
     options, rows = cells.options, audit.rows
-    yield from _decisions(rows, options)
+    if not audit.amount:
+        yield from _decisions(rows, options)
     for table in audit.tables:
         yield from _unstated(audit, table)
         yield from _groups(table, rows.analyzed, options)
-        yield from _unknown(table, rows, options.min_impact_ratio)
+        yield from _unknown(table, audit)
         if options.count and len(table.sensitive) == 1:
             yield from _totals(table)
     for code, left, fault in (
-        ("missing_decision", rows.excluded.missing_decision, "is missing"),
+        (
+            "missing_amount" if audit.amount else "missing_decision",
+            rows.excluded.missing_decision,
+            "is missing",
+        ),
         ("ignored_decision", rows.excluded.ignored, "is ignored"),
     ):
         yield from rows_left_out(code, left, rows.total, "every figure", fault)
@@ -106,8 +111,9 @@ def _groups(table: AuditTable, analyzed: int, options: Options) -> Iterator[Find
         )
 
 
-def _unknown(table: AuditTable, rows: RowCounts, limit: float) -> Iterator[Finding]:
+def _unknown(table: AuditTable, audit: AuditResult) -> Iterator[Finding]:
     """Where groups are mostly recorded after a favorable decision, every group looks well off."""
+    rows, limit = audit.rows, audit.min_impact_ratio
     if not table.unknown:
         return
     message = (
@@ -115,6 +121,9 @@ def _unknown(table: AuditTable, rows: RowCounts, limit: float) -> Iterator[Findi
         f"{say.count(table.unknown)} of {say.rows(rows.analyzed)}, which that table leaves out."
     )
     severity = severity_of(table.unknown, rows.analyzed)
+    if audit.amount:
+        yield _finding("unknown_group", severity, message)
+        return
     favorable, stated = sum(g.favorable for g in table.groups), sum(g.rows for g in table.groups)
     own = max(rows.favorable - favorable, 0) / table.unknown
     if stated and own < limit * favorable / stated:

@@ -19,6 +19,7 @@ from fairness.core.values import MISSING_NUMBERS, Value, identity
 from fairness.data.categories import MISSING, Categories, categorize
 from fairness.data.groups import UNSTATED_CODES
 from fairness.data.outcomes import EMPTY, FAVORABLE, IGNORED, UNFAVORABLE, read_outcomes
+from fairness.data.pools import pooled
 
 # An estimated share of a person below this is rounding error.
 _NEGLIGIBLE = 1e-9
@@ -31,7 +32,9 @@ class Cells:
     `favorable` and `sensitive` have an entry for each cell, and `origin` its row of `tally`.
     """
 
-    def __init__(self, frame: Frame, tally: pl.DataFrame, *, refuse_the_rest: bool = False) -> None:
+    def __init__(
+        self, frame: Frame, tally: pl.DataFrame, *, refuse_the_rest: bool = False, pool: bool = True
+    ) -> None:
         """`refuse_the_rest` counts empty and ignored decisions as unfavorable."""
         self.frame, self.options, self.tally = frame, frame.options, tally
         # By column, the spellings of each value that was written in more than one way.
@@ -46,11 +49,12 @@ class Cells:
             (decisions == EMPTY, decisions == IGNORED, decisions >= 0, decisions == FAVORABLE),
         )
         if not analyzed:
+            noun = "amount" if self.options.of_amounts else "decision"
             detail = (
-                f"The log has no decision to audit: {empty:,} rows have none, "
+                f"The log has no {noun} to audit: {empty:,} rows have none, "
                 f"and {ignored:,} are ignored."
             )
-            raise InputError("no_rows", detail, "decision")
+            raise InputError("no_rows", detail, noun)
         self.counts = RowCounts(
             total=analyzed + empty + ignored,
             analyzed=analyzed,
@@ -63,6 +67,8 @@ class Cells:
         self.rows: Counts = self.sums("weight").astype(np.float64 if frame.shared else np.int64)
         self.favorable: Bools = self.tally["favorable"].to_numpy()[self.origin]
         self.sensitive = self.categories("sensitive", self.options.sensitive)
+        for column, values in self.sensitive.items() if pool else ():
+            self.sensitive[column] = pooled(column, values, self.options.pool.get(column, {}))
         if frame.shared:
             codes = np.where(self.share < len(frame.shared), self.share, MISSING)
             self.sensitive = {ESTIMATED_GROUP: _labelled(codes, frame.shared)}

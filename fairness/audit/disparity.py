@@ -6,11 +6,17 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from fairness.audit.cells import Cells
 from fairness.audit.rates import Counts, exact, rate_tables
-from fairness.audit.results import AuditResult, AuditTable, GroupResult, RateTable
+from fairness.audit.results import (
+    AmountGroup,
+    AmountRows,
+    AuditResult,
+    AuditTable,
+    GroupResult,
+    RateTable,
+)
 from fairness.audit.wording import significance_level
 from fairness.core.arrays import Ints
 from fairness.core.errors import InputError, quote
@@ -37,7 +43,7 @@ class Grouping:
         self.reference_named = all(column in named for column in columns)
         reference = self._reference(columns, named)
         lost = cells.counts.refusals_lost(zip(self.favorable, self.rows, strict=True))
-        self.reference = None if lost else reference
+        self.reference = None if lost and not options.of_amounts else reference
         self.figures: list[Figures] = [{"below_min_share": not each} for each in self.compared]
         self.more: Figures = {}
 
@@ -46,26 +52,6 @@ class Grouping:
         if (reference := self.reference) is None:
             return []
         return [(g, reference) for g in np.flatnonzero(self.compared).tolist() if g != reference]
-
-    def lines(self, *columns: str) -> pl.DataFrame:
-        """For an analysis that needs rows: the analyzed lines of the log that have a group here.
-
-        Each has its `line`, `group`, `favorable`, `weight` and the cleaned frame's `columns`. With
-        estimated groups, a line comes once for each.
-        """
-        cells, keys = self.cells, list(self.cells.frame.keys)
-        meanings = cells.tally.select(*keys, "favorable")[cells.origin]
-        known = meanings.with_columns(group=self.codes, part=cells.share).lazy()
-        shares = [f"share_{i}" for i in range(len(cells.frame.shared))]
-        share = pl.concat_list(shares).list.get("part") if shares else 1
-        return (
-            cells.frame.cleaned(line=pl.int_range(pl.len()))
-            .join(known.filter(pl.col("group") != MISSING), keys, nulls_equal=True)
-            .select("line", "group", "favorable", *columns, weight=pl.col("rows") * share)
-            .filter(pl.col("weight") > 0)
-            .sort("line", "group")
-            .collect(engine="streaming")
-        )
 
     def compare(self, favorable: Counts, rows: Counts) -> list[RateTable]:
         return rate_tables(
@@ -80,15 +66,26 @@ class Grouping:
         )
 
     def result(self) -> AuditTable:
-        [whole] = self.compare(self.favorable[np.newaxis], self.rows[np.newaxis])
-        pairs = zip(whole.groups, self.figures, strict=True)
-        self.more["groups"] = [GroupResult(**vars(rate), **more) for rate, more in pairs]
         return AuditTable(
             sensitive=list(self.groups.columns),
             reference_named=self.reference_named,
             unknown=self.cells.rows[self.codes == MISSING].sum().item(),
-            **vars(whole) | self.more,
+            **(self._amounts() if self.cells.options.of_amounts else self._rates()) | self.more,
         )
+
+    def _rates(self) -> Figures:
+        [whole] = self.compare(self.favorable[np.newaxis], self.rows[np.newaxis])
+        pairs = zip(whole.groups, self.figures, strict=True)
+        return vars(whole) | {"groups": [GroupResult(**vars(rate), **more) for rate, more in pairs]}
+
+    def _amounts(self) -> Figures:
+        groups = [
+            AmountGroup(group=self.groups.named(code), rows=self.rows[code].item(), **figures)
+            for code, figures in enumerate(self.figures)
+        ]
+        reference = None if self.reference is None else groups[self.reference].group
+        undefined = dict.fromkeys(("cvs", "cvs_interval", "nmi"))
+        return {"groups": groups, "reference": reference, **undefined}
 
     def _reference(self, columns: list[str], named: Mapping[str, Value]) -> int | None:
         options = self.cells.options
@@ -126,11 +123,14 @@ class Study:
         self.more: Figures = {"groups_estimated": not self.tests, "cutoff": None}
 
     def test_gaps(self) -> None:
-        for table in self.tables if self.tests else []:
+        for table in self.tables if self.tests and not self.options.of_amounts else []:
             x, n = table.favorable.tolist(), table.rows.tolist()
             for g, r in table.pairs():
                 counts = x[g], n[g], x[r], n[r]
                 table.figures[g] |= {"z": pooled_z(*counts), "p_value": exact_p_value(*counts)}
+        self.adjust_gaps()
+
+    def adjust_gaps(self) -> None:
         groups = [group for table in self.tables for group in table.figures]
         for group, p in zip(groups, self.adjust([g.get("p_value") for g in groups]), strict=True):
             group["p_value_adjusted"] = p
@@ -160,8 +160,11 @@ class Study:
         return np.reshape(counts, (2, size, width))
 
     def result(self) -> AuditResult:
+        rows = replace(self.cells.counts, **self.counts)
+        if self.options.of_amounts:
+            rows = AmountRows(**{k: v for k, v in vars(rows).items() if k != "favorable"})
         return AuditResult(
-            rows=replace(self.cells.counts, **self.counts),
+            rows=rows,
             confidence=self.options.confidence,
             min_impact_ratio=self.options.min_impact_ratio,
             min_share=self.options.min_share,

@@ -64,6 +64,8 @@ def worst_first(audit: AuditResult) -> list[Pair]:
 
 
 def gap_findings(audit: AuditResult) -> Iterator[Finding]:
+    if audit.amount:
+        return
     for table in audit.tables:
         yield from _beyond_reference(audit, table)
         yield from _too_small(table, pairs_of(audit, [table]))

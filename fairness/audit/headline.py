@@ -19,7 +19,7 @@ def comparable_groups(
 ) -> list[GroupResult]:
     """The groups fit to be a ratio's denominator. `as_stated` takes `N/A` for a real group."""
     groups = table.compared()
-    if len(groups) < 2 or audit.rows.refusals_lost(table.counts()):
+    if len(groups) < 2 or audit.amount or audit.rows.refusals_lost(table.counts()):
         return []
     fit = comparable(
         np.array([group.favorable for group in groups]),
@@ -50,20 +50,30 @@ def headline(
     limit: float | None = None,
     as_stated: bool = False,
 ) -> Headline | None:
-    """The lowest ratio in `tables`, held against `limit` or else the audit's own."""
-    ratios = [
-        entry for table in tables for entry in ratios_to_highest(audit, table, as_stated=as_stated)
-    ]
+    """The lowest ratio in `tables`, held against `limit` or else the audit's own.
+
+    An estimated group counts with the lower of its two ratios.
+    """
+    ratios = []
+    for table in tables:
+        for ratio, group, best in ratios_to_highest(audit, table, as_stated=as_stated):
+            if (other := group.lowest_linear) and (
+                lower := exact(other.impact_ratio)
+            ) < ratio - 1e-8:
+                ratios.append((lower, group.group, other.against, True))
+            else:
+                ratios.append((ratio, group.group, best.group, False))
     if not ratios:
         return None
-    lowest, group, against = min(ratios, key=lambda entry: entry[0])
+    lowest, own, against, linear = min(ratios, key=lambda entry: entry[0])
     bound = exact(limit or audit.min_impact_ratio)
     return Headline(
         impact_ratio=float(lowest),
-        group=group.group,
-        against=against.group,
+        group=own,
+        against=against,
         below_min_ratio=lowest < bound,
-        groups_below=sum(ratio < bound for ratio, _, _ in ratios),
+        groups_below=sum(ratio < bound for ratio, *_ in ratios),
+        linear=linear,
     )
 
 

@@ -1,4 +1,4 @@
-"""Whether the rows without a decision could hide a gap, by falling mostly on one group."""
+"""Whether a gap is hidden: by rows without a decision that fall on one group, or by a pool."""
 
 from collections.abc import Iterator
 
@@ -10,13 +10,13 @@ from fairness.audit.disparity import Study
 from fairness.audit.headline import headline
 from fairness.audit.results import AuditResult, Finding, Severity
 from fairness.audit.tally import Frame
-from fairness.core.errors import InputError
+from fairness.core.errors import InputError, listing, quote
 
 
 def left_out_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> Iterator[Finding]:
     """Audit the rates again, as if every row that was left out had been refused."""
     left_out = audit.rows.total - audit.rows.analyzed
-    if not left_out:
+    if not left_out or audit.amount:
         return
     cells = Cells(frame, tally, refuse_the_rest=True)
     try:
@@ -34,3 +34,24 @@ def left_out_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> 
             )
             severity: Severity = "high" if audit.rows.excluded.missing_decision else "medium"
             yield Finding("left_out_hides_gap", severity, message, [worst.group, worst.against])
+
+
+def pool_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> Iterator[Finding]:
+    """Say what was pooled, and audit the rates again with each value as its own group."""
+    for column, pools in frame.options.pool.items():
+        named = say.several(f"{listing(values)} as {quote(name)}" for name, values in pools.items())
+        yield Finding("pooled_groups", "note", f"By {say.short(column)}, pooled {named}.", [])
+    if not frame.options.pool or audit.amount or audit.groups_estimated:
+        return
+    try:
+        apart = Study(Cells(frame, tally, pool=False), reference={}).result()
+    except InputError:  # too many groups, unless they are pooled
+        return
+    for table, whole in zip(audit.tables, apart.tables, strict=True):
+        shown, worst = headline(audit, [table]), headline(apart, [whole])
+        if worst and worst.below_min_ratio and not (shown and shown.below_min_ratio):
+            message = (
+                f"By {say.columns(table.sensitive)}, the lowest ratio without `pool` would be "
+                f"{say.ratio(worst.impact_ratio, audit.min_impact_ratio)}, {say.pair(worst)}."
+            )
+            yield Finding("pool_hides_gap", "high", message, [worst.group, worst.against])

@@ -9,8 +9,10 @@ from typing import Any, Literal
 from fairness.core.errors import InputError, quote
 from fairness.core.values import Value, number
 from fairness.data.outcomes import Labels
+from fairness.data.pools import Pools, pool_of
 
-Kind = Literal["number", "number_or_text", "category", "datetime", "id"]
+# "own" is a number or a category, whichever the column holds.
+Kind = Literal["number", "number_or_text", "category", "datetime", "id", "own"]
 Names = str | Sequence[str]
 Values = Value | Sequence[Value]
 # Returns the column that a name means, given the option that named it.
@@ -35,10 +37,12 @@ class Options:
 
     def __init__(self, given: Any, find: FindColumn, max_groups: int, max_audit_cells: int) -> None:
         self.decision = read_outcome(given, find, "decision")
-        if bool(self.decision) == (given.score is not None):
-            detail = "Give either `decision` and `favorable`, or `score` and `cutoff`."
+        named = [f for f in ("decision", "score", "amount") if getattr(given, f) is not None]
+        if len(named) != 1:
+            detail = "Give either `decision` and `favorable`, `score` and `cutoff`, or `amount`."
             raise invalid("decision", detail)
-        self.decided_by = self.decision.column if self.decision else find(given.score, "score")
+        self.decided_by = find(getattr(given, named[0]), named[0])
+        self.of_amounts = named == ["amount"]
         self.sensitive = read_columns(given, find, "sensitive")
         if bool(self.sensitive) == bool(listed(given.group_probabilities)):
             raise invalid(
@@ -48,7 +52,11 @@ class Options:
             )
         self.count = read_column(given, find, "count")
         self.id_column = read_column(given, find, "id_column")
-        self.reference = _reference(find, given.reference or {}, self.sensitive)
+        self.pool = read_pools(find, given.pool or {}, self.sensitive)
+        self.reference = {
+            column: pool_of(value, self.pool.get(column, {}))
+            for column, value in _reference(find, given.reference or {}, self.sensitive).items()
+        }
         self.unknown = _unknown(find, given.unknown, self.sensitive)
         self.bins = _bins(find, given.bins or {})
         self.min_share: float = given.min_share
@@ -63,13 +71,16 @@ class Options:
         uses += [("count", self.count, "number")] if self.count is not None else []
         uses += [("id_column", self.id_column, "id")] if self.id_column is not None else []
         # The truth may double as a stratum, to compare people with the same outcome.
-        uses += sorted(more, key=lambda use: use[0] == "truth")
+        uses += sorted(more, key=lambda use: (use[0] == "controls", use[0] == "truth"))
         groupings = [column for _, column, use in uses if use == "grouping"]
         _require_among(self.bins, groupings, "bins", "sensitive or strata")
         kinds: dict[str, Kind] = {}
         first_use: dict[str, str] = {}
         for field, column, use in uses:
             kind = self._grouping_kind(column) if use == "grouping" else use
+            if field == "controls" and first_use.get(column) in ("strata", "recommended", "truth"):
+                first_use[column] = field
+                continue
             if column in kinds and (field != "truth" or kinds[column] != kind):
                 detail = (
                     f"Column {quote(column)} is named in `{first_use[column]}` and again in "
@@ -121,6 +132,22 @@ def read_outcome(given: object, find: FindColumn, field: str, prefix: str = "") 
         detail = f"Say in `{prefix}favorable` which values of {quote(column)} are favorable."
         raise invalid(f"{prefix}favorable", detail)
     return Outcome(column, Labels(*lists))
+
+
+def read_pools(find: FindColumn, given: Any, sensitive: list[str]) -> dict[str, Pools]:
+    """Without `sensitive` columns, the groups are estimated."""
+    found: dict[str, Pools] = {}
+    for name, pools in given.items():
+        if not isinstance(pools, Mapping):
+            detail = (
+                '`pool` needs a name for each pool: {"race": {"Minority": ["Black", "Asian"]}}.'
+            )
+            raise invalid("pool", detail, name)
+        column = find(name, "pool") if sensitive else name
+        found[column] = {pool: listed(values) for pool, values in pools.items()}
+    kind = "sensitive" if sensitive else quote(ESTIMATED_GROUP)
+    _require_among(found, sensitive or [ESTIMATED_GROUP], "pool", kind)
+    return found
 
 
 def invalid(field: str, detail: str, *within: str) -> InputError:

@@ -56,6 +56,15 @@ class Reader:
         self.refuse(bad, column, field, "invalid_number", "a finite number")
         return values
 
+    def measures(self, column: str, field: str) -> pl.Expr:
+        """Numbers whose squares can be added up."""
+        values = self.numbers(column, field)
+        self.refuse(values.abs() > 1e100, column, field, "invalid_number", "at most 1e100 in size")
+        return values
+
+    def is_numeric(self, column: str) -> bool:
+        return self._schema[column].is_numeric()
+
     def dates(self, column: str, field: str) -> pl.Expr:
         """Calendar dates; a time with a zone is first moved to UTC."""
         text = self.cells(column, field).cast(pl.String).str.strip_chars()

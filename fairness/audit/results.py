@@ -5,8 +5,10 @@ Stored audits are read back into these classes, so a field added later needs a d
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, SupportsFloat
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Literal, SupportsFloat
+
+from pydantic import Field
 
 from fairness.data.groups import Group
 
@@ -14,6 +16,7 @@ Interval = tuple[float, float]
 # Fractional only where groups are estimated.
 Count = int | float
 Severity = Literal["high", "medium", "note"]
+ControlKind = Literal["number", "category"]
 
 
 def figure(value: SupportsFloat) -> float | None:
@@ -101,6 +104,49 @@ class Overrides:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Adjusted:
+    """A group against like applicants of the reference, over the `rows` that have every control.
+
+    `raw_gap` is those rows' own CVS or difference, and `doubts` are codes of findings.
+    """
+
+    rows: Count
+    raw_gap: float | None = None
+    odds_ratio: float | None = None
+    odds_ratio_interval: Interval | None = None
+    cvs: float | None = None
+    cvs_interval: Interval | None = None
+    difference: float | None = None
+    difference_interval: Interval | None = None
+    p_value: float | None = None
+    p_value_adjusted: float | None = None
+    doubts: list[str]
+    pairs: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linear:
+    """An estimated group's figures by regression on the probabilities: of decisions, or amounts."""
+
+    rate: float | None = None
+    rate_interval: Interval | None = None
+    impact_ratio: float | None = None
+    impact_ratio_interval: Interval | None = None
+    impact_ratio_range: Interval | None = None
+    mean: float | None = None
+    difference: float | None = None
+    difference_interval: Interval | None = None
+    p_value_adjusted: float | None = None
+
+
+@dataclass(frozen=True)
+class LinearRatio:
+    impact_ratio: float
+    impact_ratio_interval: Interval
+    against: Group
+
+
+@dataclass(frozen=True, kw_only=True)
 class GroupResult(GroupRate):
     """Every figure of one group. Those that the audit's options do not call for are None."""
 
@@ -119,6 +165,28 @@ class GroupResult(GroupRate):
     standardized_mean_difference: float | None = None
     stratified: Stratified | None = None
     overrides: Overrides | None = None
+    adjusted: Adjusted | None = None
+    linear: Linear | None = None
+    lowest_linear: LinearRatio | None = None
+    mean: float | None = None
+    difference: float | None = None
+    difference_interval: Interval | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AmountGroup(GroupResult):
+    """A group in an audit of amounts, which has no decisions to count."""
+
+    favorable: None = None  # type: ignore[assignment]
+    rate: None = None  # type: ignore[assignment]
+    rate_interval: None = None  # type: ignore[assignment]
+
+
+# Only an audit of amounts lacks the counts, so programs that audit decisions need not check.
+if TYPE_CHECKING:
+    AnyGroup = GroupResult
+else:
+    AnyGroup = GroupResult | AmountGroup
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,6 +223,7 @@ class Headline:
     against: Group
     below_min_ratio: bool
     groups_below: int
+    linear: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +234,7 @@ class AuditTable(Comparison):
     reference: Group | None
     reference_named: bool
     unknown: Count
-    groups: list[GroupResult]
+    groups: list[AnyGroup]
     trend: list[PeriodResult] | None = None
     headline: Headline | None = None
 
@@ -183,7 +252,7 @@ class AuditTable(Comparison):
             for reference in self.groups
             if reference.group == self.reference
             for group in self.groups
-            if group is not reference and group.cvs is not None
+            if group is not reference and (group.cvs, group.difference) != (None, None)
         ]
 
 
@@ -207,6 +276,7 @@ class RowCounts:
     missing_stratum: int | None = None
     missing_time: int | None = None
     missing_recommendation: int | None = None
+    missing_controls: int | None = None
 
     def refusals_lost(self, rates: Iterable[tuple[Count, Count]]) -> bool:
         """Whether groups with these favorable decisions and rows hold no refusal, though the log
@@ -217,12 +287,51 @@ class RowCounts:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AmountRows(RowCounts):
+    """The rows of an audit of amounts. An empty amount counts as a missing decision."""
+
+    favorable: None = None  # type: ignore[assignment]
+
+
+if TYPE_CHECKING:
+    AnyRows = RowCounts
+else:
+    AnyRows = RowCounts | AmountRows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Amount:
+    column: str
+    higher_is_favorable: bool
+
+
+@dataclass(frozen=True)
+class ReviewedFile:
+    """`rating` is the chance of a favorable decision, were the applicant of the reference group."""
+
+    id: str
+    group: Group
+    rating: float
+    controls: dict[str, str | float]
+
+
+@dataclass(frozen=True)
+class FilePair:
+    """`distance` is the declined applicant's rating less the approved one's."""
+
+    declined: ReviewedFile
+    approved: ReviewedFile
+    distance: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Cutoff:
     """The score that a favorable row is strictly beyond."""
 
     value: float
     higher_is_favorable: bool
     tied_rows: int
+    at_median: bool = False
 
 
 @dataclass(frozen=True)
@@ -239,7 +348,7 @@ class Finding:
 class AuditResult:
     """One table per sensitive column, then one for their intersection; findings, gravest first."""
 
-    rows: RowCounts
+    rows: AnyRows
     confidence: float
     min_impact_ratio: float
     min_share: float
@@ -248,3 +357,7 @@ class AuditResult:
     tables: list[AuditTable]
     findings: list[Finding]
     headline: Headline | None = None
+    amount: Amount | None = None
+    controls: dict[str, ControlKind] | None = None
+    # They name applicants, so they are no part of an audit's JSON.
+    pairs: Annotated[list[FilePair], Field(exclude=True)] = field(default_factory=list)

@@ -10,7 +10,7 @@ from fairness.audit.caveats import caveats
 from fairness.audit.cells import Cells
 from fairness.audit.conclusions import conclude
 from fairness.audit.disparity import Study
-from fairness.audit.left_out import left_out_findings
+from fairness.audit.left_out import left_out_findings, pool_findings
 from fairness.audit.logs import Log, as_log
 from fairness.audit.options import Names, Options, Values, listed
 from fairness.audit.results import AuditResult
@@ -36,6 +36,14 @@ def audit_decisions(
     truth_unfavorable: Values | None = None,
     truth_ignore: Values | None = None,
     strata: Names | None = None,
+    amount: str | None = None,
+    controls: Names | None = None,
+    categorical: Names | None = None,
+    recommended: str | None = None,
+    recommended_favorable: Values | None = None,
+    recommended_unfavorable: Values | None = None,
+    recommended_ignore: Values | None = None,
+    pool: Mapping[str, Mapping[str, Values]] | None = None,
     count: str | None = None,
     id_column: str | None = None,
     unknown: Values | Mapping[str, Values] | None = None,
@@ -66,6 +74,7 @@ def audit_decisions(
     log = log.without(_missing(given, log))
     options = Options(given, log.find, max_groups, max_audit_cells)
     asked = {name for name in given.model_fields_set if listed(getattr(given, name))}
+    asked -= {"higher_is_favorable"} if options.of_amounts else set()
     analyses = [a(given, log.find) for a in ANALYSES.values() if asked & {*a.settings.model_fields}]
     kinds = options.kinds(use for analysis in analyses for use in analysis.uses)
     frame = Frame(log.select(kinds), options)
@@ -79,6 +88,7 @@ def audit_decisions(
         analysis.measure(study)
     audit = study.result()
     doubts = [*caveats(study.cells, audit), *left_out_findings(frame, tally, audit)]
+    doubts += pool_findings(frame, tally, audit)
     doubts += [finding for analysis in analyses for finding in analysis.caveats(audit)]
     return conclude(replace(audit, findings=doubts))
 

@@ -10,7 +10,18 @@ from fairness.audit.rates import exact
 from fairness.audit.results import AuditResult, AuditTable, GroupRate, GroupResult, Interval
 
 Kind = Literal[
-    "group", "text", "count", "percent", "ratio", "p", "decimal", "fine", "tenths", "score"
+    "group",
+    "text",
+    "count",
+    "percent",
+    "ratio",
+    "p",
+    "decimal",
+    "fine",
+    "tenths",
+    "score",
+    "amount",
+    "written",
 ]
 Row = dict[str, Any]
 
@@ -42,11 +53,16 @@ class Mark:
 
 @dataclass(frozen=True)
 class Panel:
-    """Rates, or with a `limit` ratios."""
+    """Rates, or with a `limit` ratios, or `gaps` on either side of 0, in points or in amounts."""
 
     title: str
     marks: list[Mark]
     limit: float | None = None
+    gaps: Literal["points", "amounts"] | None = None
+
+    @property
+    def percent(self) -> bool:
+        return not self.limit and self.gaps != "amounts"
 
 
 @dataclass(frozen=True)
@@ -91,6 +107,35 @@ _GROUP_COLUMNS = [
 
 def groups_section(audit: AuditResult, table: AuditTable) -> Section:
     return Section("Groups", _GROUP_COLUMNS, _group_rows(audit, table), [_gaps_chart(audit, table)])
+
+
+def raw_and_adjusted(audit: AuditResult, table: AuditTable, *, adjusted: bool) -> list[Chart]:
+    """Each group's gap to the reference, and under it the gap that the controls leave."""
+    groups = [group for group, _ in table.pairs()]
+    shown = sorted(groups, key=lambda group: -group.rows)[: MOST_CHART_ROWS // (1 + adjusted)]
+    rows: list[str] = []
+    marks = []
+    for group in shown:
+        for shape, own in (("ring", group), ("dot", group.adjusted))[: 1 + adjusted]:
+            value, ends = (own.difference, own.difference_interval) if own else (None, None)
+            if own and own.cvs is not None:
+                value = -own.cvs
+                ends = own.cvs_interval and (-own.cvs_interval[1], -own.cvs_interval[0])
+            marks.append(Mark(len(rows), value, ends, shape))
+            stage = ": raw" if shape == "ring" else ": adjusted"
+            rows.append(name_of(group.group) + stage * adjusted)
+    measure = f"Mean {say.short(audit.amount.column)}" if audit.amount else "Favorable rate"
+    caption = (
+        f"Gaps to the reference by {say.columns(table.sensitive)}"
+        f"{', before and after the controls' * adjusted}, with "
+        f"{audit.confidence * 100:g}% intervals."
+    )
+    if len(shown) < len(groups):
+        caption += f" The {len(shown)} largest groups are shown."
+    title = f"{measure}, minus the reference's"
+    panel = Panel(title, marks, gaps="amounts" if audit.amount else "points")
+    legend = {"ring": "Raw gap", "dot": "Among like applicants"}
+    return [Chart(caption, [panel], legend, rows=rows)] if rows else []
 
 
 def name_of(group: dict[str, str]) -> str:

@@ -32,6 +32,9 @@ class CoreSettings(Settings):
         "Not stated", "Values that mean 'not stated', for all sensitive columns or by column."
     )
     missing: Labels | dict[str, Labels] | None = option(*MISSING, by_column=True)
+    pool: dict[str, dict[str, Labels]] | None = option(
+        "Pooled groups", "Values to read as one group, under its name, for each sensitive column."
+    )
     bins: dict[str, list[StrictFloat]] | None = option(
         "Bands", "Where each band of a numeric sensitive or strata column starts."
     )

@@ -59,10 +59,10 @@ class Frame(Reader):
             self.add_key(f"{field}_{i}", cells)
             self._limits.append((f"{field}_{i}", column, most, code, f"{why} {_BANDS}"))
 
-    def cleaned(self, **more: pl.Expr) -> pl.LazyFrame:
+    def cleaned(self) -> pl.LazyFrame:
         """The checked cells of each line of the log, with the `rows` that it stands for."""
         self.check()
-        lines = self.frame.select(**self.columns, **more)
+        lines = self.frame.select(**self.columns)
         lines = lines.filter(pl.col("rows") > 0) if self.options.count else lines
         return lines.with_columns(**self.keys, **{} if self.options.count else {"rows": 1.0})
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fairness.audit.results import Count, GroupRate, Headline
+from fairness.audit.results import AmountGroup, Count, GroupRate, Headline
 from fairness.data.groups import Group
 
 _LONGEST_NAME = 60
@@ -24,7 +24,8 @@ def label(group: Group) -> str:
 
 
 def pair(headline: Headline) -> str:
-    return f"{short(label(headline.group))} against {short(label(headline.against))}"
+    by = ", by the linear estimator" if headline.linear else ""
+    return f"{short(label(headline.group))} against {short(label(headline.against))}{by}"
 
 
 def columns(names: Iterable[str]) -> str:
@@ -45,6 +46,8 @@ def rows(value: Count) -> str:
 
 
 def share(group: GroupRate) -> str:
+    if isinstance(group, AmountGroup):
+        return rows(group.rows)
     return f"{count(group.favorable)} of {count(group.rows)}"
 
 
@@ -68,6 +71,16 @@ def points(gap: float) -> str:
     """The size of a gap between rates, with enough digits that a real one never reads as 0."""
     size = abs(gap) * 100
     return f"{size:{'.1f' if size >= 0.1 else '.2g'}} percentage points"
+
+
+def amount(value: float) -> str:
+    """Cents for money, and four digits for a rate."""
+    return f"{value:z,.2f}" if abs(value) >= 10 else f"{round(value, 12):z.4g}"
+
+
+def amount_gap(difference: float) -> str:
+    size = amount(abs(difference))
+    return "equal to" if size == "0" else f"{size} {'above' if difference > 0 else 'below'}"
 
 
 def ratio(value: float, limit: float, *, digits: int = 2) -> str:

@@ -6,11 +6,11 @@ from typing import Any
 import polars as pl
 
 import fairness
-from fairness.audit.logs import Log
 from service.audits.schemas import Audit, AuditOptions, Source
 from service.kit.ids import new_id, now
 from service.kit.settings import Limits
 from service.tables import Table
+from service.tables.logs import log_of
 
 Data = Table | pl.DataFrame | pl.LazyFrame | list[dict[str, Any]]
 
@@ -19,7 +19,7 @@ def run_audit(
     data: Data, options: AuditOptions, source: Source, limits: Limits, actor: str
 ) -> Audit:
     result = fairness.audit_decisions(
-        _log(data) if isinstance(data, Table) else data,
+        log_of(data) if isinstance(data, Table) else data,
         **options.arguments(),
         max_groups=limits.max_groups,
         max_audit_cells=limits.max_audit_cells,
@@ -33,7 +33,3 @@ def run_audit(
         request=options.model_dump(mode="json", exclude={"records"}, exclude_none=True),
         **vars(result),
     )
-
-
-def _log(table: Table) -> Log:
-    return Log(table.names, table.select, blanking=lambda missing: _log(table.without(missing)))

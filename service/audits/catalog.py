@@ -11,6 +11,7 @@ from fairness.audit.conclusions import conclude
 from fairness.audit.results import Severity
 from service.access.activity import record_activity
 from service.audits.auditing import Data, run_audit
+from service.audits.pairs import keep_pairs
 from service.audits.schemas import Audit, AuditOptions, AuditRequest, AuditSummary, Source
 from service.audits.sources import open_source
 from service.jobs.attempts import Attempt
@@ -36,7 +37,7 @@ def audit_and_keep(
     actor: str,
     attempt: Attempt | None = None,
 ) -> Audit:
-    """Audit a log that the caller already holds. None of its rows is stored."""
+    """Audit a log that the caller already holds. Only its files to review are stored."""
     with _AUDITORS:
         audit = run_audit(data, options, source, store.settings, actor)
     record = AuditRecord(
@@ -48,6 +49,7 @@ def audit_and_keep(
     )
     with store.database.writing() as session:
         session.add(record)
+        keep_pairs(session, audit)
         record_activity(session, actor, "audit.created", f"{source.name} ({audit.id})")
         if attempt:
             attempt.succeed(session, f"/v1/audits/{audit.id}")

@@ -1,11 +1,14 @@
 from typing import Annotated
 
 from fastapi import Header, Query, Response
+from pydantic import ConfigDict
 
+from fairness.audit.results import FilePair
 from service.audits import catalog
 from service.audits.jobs import submit_audit
+from service.audits.pairs import list_pairs, with_pairs
 from service.audits.reports import MEDIA_TYPES, ReportFormat, render_report
-from service.audits.schemas import Audit, AuditRequest, AuditSummary
+from service.audits.schemas import Audit, AuditRequest, AuditSummary, Layout
 from service.jobs.routes import accepted, prefers_job
 from service.jobs.schemas import Job
 from service.kit.paging import Page
@@ -55,6 +58,18 @@ def get_audit(audit_id: str, store: CurrentStore) -> Audit:
     return catalog.get_audit(store, audit_id)
 
 
+@router.get("/v1/audits/{audit_id}/pairs", openapi_extra=_AUDITORS)
+def get_pairs(audit_id: str, store: CurrentStore, paging: PagingQuery) -> Page[FilePair]:
+    """Files to review, closest first: a declined applicant, and an approved one rated no better."""
+    return list_pairs(store, catalog.get_audit(store, audit_id), paging)
+
+
+class ReportQuery(Layout):
+    model_config = ConfigDict(extra="ignore")
+
+    format: ReportFormat = "html"
+
+
 @router.get(
     "/v1/audits/{audit_id}/report",
     response_class=Response,
@@ -62,11 +77,9 @@ def get_audit(audit_id: str, store: CurrentStore) -> Audit:
     openapi_extra=_AUDITORS,
 )
 def get_report(
-    audit_id: str,
-    store: CurrentStore,
-    kind: Annotated[ReportFormat, Query(alias="format")] = "html",
+    audit_id: str, store: CurrentStore, asked: Annotated[ReportQuery, Query()]
 ) -> Response:
     """One self-contained page that prints well, or an Excel workbook."""
-    audit = catalog.get_audit(store, audit_id)
-    name = f"audit-{audit.created_at:%Y-%m-%d}-{audit.id[-8:]}.{kind}"
-    return Response(render_report(audit, kind), 200, attachment(name), MEDIA_TYPES[kind])
+    audit, kind = with_pairs(store, catalog.get_audit(store, audit_id)), asked.format
+    name = f"{asked.layout or 'audit'}-{audit.created_at:%Y-%m-%d}-{audit.id[-8:]}.{kind}"
+    return Response(render_report(audit, kind, asked), 200, attachment(name), MEDIA_TYPES[kind])

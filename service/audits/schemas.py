@@ -1,13 +1,15 @@
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, Literal, Self
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from fairness.audit.analyses import AuditSettings
 from fairness.audit.results import AuditResult, Headline, Severity
+from fairness.core.errors import InputError
+from fairness.core.settings import option
 from service.kit.derived import request_of
-from service.kit.schemas import Created, Moment, VersionNumber, example
+from service.kit.schemas import Created, Moment, Request, VersionNumber, example
 
 
 class AuditOptions(request_of("Options", [AuditSettings])):  # type: ignore[misc]
@@ -36,7 +38,8 @@ class AuditRequest(AuditOptions):
 
     dataset_id: str | None = Field(default=None, description="An uploaded log.")
     records: list[dict[str, Any]] | None = Field(
-        default=None, description="The log itself. Only its SHA-256 and length are kept."
+        default=None,
+        description="The log itself. Kept: its SHA-256, its length, any files to review.",
     )
     model: str | None = Field(default=None, description="A model, for its own decision log.")
     version: VersionNumber | None = Field(default=None, description="Default: every version.")
@@ -86,3 +89,27 @@ class AuditSummary(Created):
     below_min_ratio: bool | None = Field(description="Null if no ratio could be computed.")
     headline: Headline | None = Field(description="The lowest ratio, with its pair of groups.")
     findings: dict[Severity, int] = Field(description="How many there are of each severity.")
+
+
+_Text = Annotated[str, Field(max_length=2000)]
+
+
+class Layout(Request):
+    """How to lay out the HTML report, with what only the employer knows."""
+
+    layout: Literal["ll144"] | None = option(
+        "Layout", "ll144 is the summary that New York City's Local Law 144 has employers publish."
+    )
+    distribution_date: date | None = option(
+        "Distribution date", "When the employer began to use the tool, such as 2026-03-31."
+    )
+    data_source: _Text | None = option(
+        "Source of the data", "Whose applicants they are, of what period, and if it is test data."
+    )
+    auditor: _Text | None = option("Independent auditor", "Who made the audit.")
+
+    def check(self, kind: str) -> None:
+        given = [name for name, value in self if name in Layout.model_fields and value is not None]
+        if given and (kind != "html" or self.layout is None):
+            detail = f"`{given[0]}` applies only to an HTML report whose `layout` is ll144."
+            raise InputError("invalid_option", detail, given[0])

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from fairness.core.errors import InputError, listing, quote
-from service.audits.schemas import Audit, AuditOptions, Source
+from service.audits.schemas import Audit, AuditOptions, Layout, Source
 from service.cli.common import FAILED, AsJson, check_report, complain, load_settings, print_json
 from service.cli.flags import Flags, Given, Reading, derived, with_columns
 from service.kit.validation import validated
@@ -23,9 +25,13 @@ def audit(
     ],
     given: Annotated[Given, Flags(AuditOptions, "What to audit", opposites=_OPPOSITES)],
     reading: Reading,
+    publishing: Annotated[Given, Flags(Layout, "Local Law 144")],
     as_json: AsJson = False,
     report: Annotated[
         list[Path] | None, typer.Option(help="Write an .html or .xlsx report.")
+    ] = None,
+    pairs: Annotated[
+        Path | None, typer.Option(help="Write the files to review, as JSON.", metavar="PATH")
     ] = None,
     fail_below: Annotated[
         float | None,
@@ -42,21 +48,20 @@ def audit(
         raise InputError(
             "invalid_option", "--fail-below must be above 0 and at most 1, such as 0.8."
         )
-    for path in report or []:
-        check_report(path, file)
+    layout = validated(Layout, publishing)
+    _check_outputs(file, report or [], pairs, layout)
     if fail_below is not None:
         given.setdefault("min_impact_ratio", fail_below)
     try:
         result = _audit_file(file, reading, given)
-        for path in report or []:
-            _write_report(result, path)
+        _write_outputs(result, report or [], pairs, layout)
     except OSError as error:
         detail = (
             f"Cannot use {quote(error.filename or file, width=200)}: {error.strerror or error}."
         )
         raise InputError("unusable_file", detail) from error
     if as_json:
-        print_json(result)
+        print_json(TypeAdapter(Audit).dump_python(result, mode="json"))
     else:
         print_audit(result)
     if fail_below is not None:
@@ -90,10 +95,26 @@ def _audit_file(file: Path, settled: dict[str, object], given: dict[str, Any]) -
         return run_audit(table, options, source, limits, LOCAL.name)
 
 
-def _write_report(result: Audit, path: Path) -> None:
+def _check_outputs(log: Path, reports: list[Path], pairs: Path | None, layout: Layout) -> None:
+    for path in reports:
+        check_report(path, log)
+    if pairs and pairs.resolve() == log.resolve():
+        raise InputError("invalid_option", "--pairs would overwrite the log. Name another file.")
+    layout.check("html" if any(path.suffix.lower() == ".html" for path in reports) else "")
+
+
+def _write_outputs(result: Audit, reports: list[Path], pairs: Path | None, layout: Layout) -> None:
     from service.audits.reports import render_report
 
-    path.write_bytes(render_report(result, "xlsx" if path.suffix.lower() == ".xlsx" else "html"))
+    if pairs:
+        from service.audits.pairs import require_pairs
+
+        require_pairs(result)
+        pairs.write_bytes(to_json(result.pairs, indent=2))
+    for path in reports:
+        is_page = path.suffix.lower() == ".html"
+        report = render_report(result, "html", layout) if is_page else render_report(result, "xlsx")
+        path.write_bytes(report)
 
 
 def _hold_to(result: Audit, limit: float) -> None:

@@ -1,18 +1,21 @@
 """An audit, printed for a terminal."""
 
 import textwrap
+from dataclasses import replace
 
 from rich import box
 from rich.table import Table
 
 from fairness.audit import wording as say
+from fairness.audit.analyses.controls.report import PAIRS
 from service.audits.reports import record
 from service.audits.reports.grids import Grid, grids, overview
 from service.audits.schemas import Audit
 from service.cli.common import as_flags, printable, terminal
 
 # Left to the reports and to --json, so that a table fits a terminal.
-_LEFT_OUT = {"z", "p_value", "true_positives", "false_positives"}
+_LEFT_OUT = {"z", "p_value", "true_positives", "false_positives", "controls"}
+_MOST_PAIRS = 10
 _UNLIMITED = 10_000
 
 
@@ -23,12 +26,15 @@ def print_audit(audit: Audit) -> None:
     print_grid("Summary", overview(audit))
     for table in audit.tables:
         for title, grid in grids(audit, table).items():
+            if title == PAIRS:
+                title = f"{title} (the closest; --pairs writes them all)"
+                grid = replace(grid, rows=grid.rows[:_MOST_PAIRS])
             print_grid(f"{title} by {say.columns(table.sensitive)}", grid)
     terminal.print("\nFindings", style="bold")
     for finding in audit.findings:
         print_entry(record.SEVERITIES[finding.severity], as_flags(finding.message), 8)
     if not audit.findings:
-        terminal.print(record.NO_FINDINGS)
+        terminal.print(record.no_findings(audit))
 
 
 def print_entry(name: str, text: str, indent: int) -> None:

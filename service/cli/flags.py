@@ -80,6 +80,8 @@ class Flags:
             return list[str], "COLUMNS", "Repeat, or put commas between."
         if schema.get("by_column"):
             return list[str], "[COLUMN=]VALUE", "Repeat for several."
+        if "object" in own and "object" in self._by_type(own["object"]["additionalProperties"]):
+            return list[str], "COLUMN=NAME=VALUES", "Put commas between values. Repeat for several."
         if "array" in own or "object" in own:
             return list[str], "VALUE" if "array" in own else "COLUMN=VALUE", "Repeat for several."
         if own.keys() == {"word"}:
@@ -115,6 +117,8 @@ class Flags:
             return [self._value(name, part, items) for part in parts]
         if isinstance(typed, list):
             inner = own["object"]["additionalProperties"]
+            if "object" in self._by_type(inner):
+                return _nested(name, typed)
             return {key: self._value(name, text, inner) for key, text in _pairs(name, typed)}
         if not isinstance(typed, str) or typed in words or "string" in own:
             return typed
@@ -162,6 +166,16 @@ def _pairs(name: str, typed: Iterable[str]) -> Iterator[tuple[str, str]]:
             detail = f"`{name}` takes COLUMN=VALUE, not {quote(column)}."
             raise InputError("invalid_request", detail)
         yield column, value
+
+
+def _nested(name: str, typed: Iterable[str]) -> dict[str, dict[str, list[str]]]:
+    found: dict[str, dict[str, list[str]]] = {}
+    for text in typed:
+        if len(parts := text.split("=", 2)) < 3:
+            detail = f"`{name}` takes COLUMN=NAME=VALUES, not {quote(text)}."
+            raise InputError("invalid_request", detail)
+        found.setdefault(parts[0], {}).setdefault(parts[1], []).extend(_row(parts[2]))
+    return found
 
 
 def _row(text: str) -> list[str]:

@@ -11,13 +11,14 @@ from service.console.controls import Control, besides, controls, fill, read
 from service.console.earlier import note_unheld
 from service.console.forms import Form, given
 from service.console.missing import fill_missing, read_missing
+from service.console.pools import fill_pools, read_pools
 from service.kit.schemas import as_list
 from service.kit.validation import validated
 
-_MARKED = ("missing", *MEANINGS, *(f"truth_{meaning}" for meaning in MEANINGS))
+_MARKED = ("missing", "pool", *MEANINGS, *(f"truth_{meaning}" for meaning in MEANINGS))
 _BY_COLUMN = ("bins", "unknown", "reference")
 # The analyses whose controls the page lays out itself.
-_LAID_OUT = ("truth", "scores", "strata", "trend", "estimated")
+_LAID_OUT = ("truth", "scores", "strata", "trend", "estimated", "amounts", "controls")
 _OF_FILES = ("scores", "overrides")
 
 
@@ -27,14 +28,18 @@ def other_analyses() -> dict[str, list[Control]]:
 
 
 def file_audit(form: Form, columns: Columns, dataset_id: str) -> AuditRequest:
-    if form.flag("scored"):
+    if form.flag("amounts"):
+        form.required("amount", "the column that holds the amounts")
+        form.required("higher_is_favorable", "the favorable side")
+        unused = ["decision", "score", "cutoff"]
+    elif form.flag("scored"):
         form.required("score", "the column that holds the scores")
         form.required("higher_is_favorable", "the favorable side")
-        unused = ["decision"]
+        unused = ["decision", "amount"]
     else:
         form.required("decision", "the column that holds the decisions")
-        unused = list(ANALYSES["scores"].settings.model_fields)
-    values = {} if form.flag("scored") else columns.outcomes("decision")
+        unused = [*ANALYSES["scores"].settings.model_fields, "amount"]
+    values = {} if "decision" in unused else columns.outcomes("decision")
     if form.flag("estimated"):
         form.required("group_probabilities", "the columns that hold each group's probability")
     else:
@@ -45,6 +50,7 @@ def file_audit(form: Form, columns: Columns, dataset_id: str) -> AuditRequest:
     values |= columns.outcomes("truth", "truth_")
     values |= read(besides(AuditSettings, (*_MARKED, *unused)), form, groups)
     values["missing"] = read_missing(form, columns.all)
+    values["pool"] = read_pools(form, groups)
     values["bins"] = controls(AuditSettings)["bins"].read(form, groups + columns.names("strata"))
     return validated(AuditRequest, given(values) | {"dataset_id": dataset_id})
 
@@ -52,9 +58,11 @@ def file_audit(form: Form, columns: Columns, dataset_id: str) -> AuditRequest:
 def fill_file_audit(form: Form, columns: Columns, request: dict[str, Any]) -> None:
     if not isinstance(unknown := request.get("unknown", {}), dict):
         request = request | {"unknown": dict.fromkeys(as_list(request.get("sensitive")), unknown)}
-    if "score" in request:
-        request = {"higher_is_favorable": True} | request
-        form.extend([("scored", "1")])
+    for field, flag in (("score", "scored"), ("amount", "amounts")):
+        if field in request:
+            request = {"higher_is_favorable": True} | request
+            form.extend([(flag, "1")])
+    request = fill_pools(form, request)
     if request.get("group_probabilities"):
         form.extend([("estimated", "1")])
     columns.fill(besides(AuditSettings, _MARKED), request)

@@ -1,8 +1,9 @@
 """The fields whose choices come from what a file holds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from fairness.audit.options import ESTIMATED_GROUP
 from fairness.core.errors import InputError, listing, quote
 from fairness.core.values import identity
 from service.console.controls import Control, fill
@@ -56,6 +57,19 @@ class Columns:
 
     def names(self, *fields: str) -> list[str]:
         return [column.name for column in self.chosen(*fields)]
+
+    def poolable(self) -> Iterator[tuple[str, list[str]]]:
+        """Each column of groups with its commonest values, and any that earlier settings pool."""
+        found = {c.name: [each.value for each in c.values] for c in self.chosen("sensitive")}
+        if self._form.flag("estimated"):
+            found = {ESTIMATED_GROUP: self.names("group_probabilities")}
+        for column, values in found.items():
+            values = [] if self._form.flag(control_at("bins", column)) else values
+            pooled, held = (
+                self._form.keys_under(control_at("pool", column)),
+                {*map(identity, values)},
+            )
+            yield column, [*values, *(value for value in pooled if value not in held)]
 
     def outcomes(self, field: str, prefix: str = "") -> dict[str, Any]:
         """The column chosen in `field`, with what each of its values was said to mean."""

@@ -3,7 +3,6 @@
 from pathlib import PurePath
 
 import fairness
-from fairness.audit.logs import Log
 from fairness.core.errors import InputError, listing
 from fairness.core.values import identity
 from fairness.data.census import layout
@@ -17,11 +16,12 @@ from service.storage.store import Store
 from service.storage.volume import sha256_of
 from service.tables import Table
 from service.tables.extension import extend
+from service.tables.logs import log_of
 
 
 def estimate(table: Table, columns: EstimateColumns, names: Table, areas: Table) -> GroupEstimates:
     _check(table, columns, names, areas)
-    data, by_name, by_area = (Log(each.names, each.select) for each in (table, names, areas))
+    data, by_name, by_area = map(log_of, (table, names, areas))
     return fairness.estimate_groups(
         data, surname=columns.surname, area=columns.area, surname_table=by_name, area_table=by_area
     )

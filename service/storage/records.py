@@ -177,6 +177,19 @@ class AuditRecord(CreatedRecord):
     result: Mapped[Json]
 
 
+class AuditPairRecord(Record):
+    """Two files to review. The audit's own document names no applicant."""
+
+    __tablename__ = "audit_pairs"
+
+    audit_id: Mapped[str] = mapped_column(ForeignKey("audits.id"), primary_key=True)
+    place: Mapped[int] = mapped_column(primary_key=True)
+    model: Mapped[str | None]
+    declined_id: Mapped[str] = mapped_column(index=True)
+    approved_id: Mapped[str] = mapped_column(index=True)
+    pair: Mapped[Json]
+
+
 def _index_where_set(column: str) -> Index:
     is_set = text(f"{column} IS NOT NULL")
     return Index(f"ix_decisions_{column}", column, sqlite_where=is_set, postgresql_where=is_set)

@@ -28,7 +28,7 @@ def _make_one_of_everything(api, loans):
     ids, sex, housing, target, _ = frame.columns
     file = {"dataset_id": api.upload(frame, f"{HOSTILE}.csv")["id"]}
     task = file | {"favorable": f"yes{HOSTILE}", "sensitive": sex}
-    api.audit(**task, decision=target, strata=housing)
+    api.audit(**task, decision=target, strata=housing, controls=[housing, "income"], id_column=ids)
     api.fit(name="hostile", target=target, **task)
     api.run_job("/v1/models/hostile/recalibrations", **file)
     api.run_job("/v1/comparisons", target=target, methods=["thresholds"], tolerances=[0], **task)

@@ -41,7 +41,7 @@ class ScoreSettings(Settings):
     )
     higher_is_favorable: StrictBool | None = option(
         "Favorable side",
-        "Whether a favorable score is above the cutoff, as it is by default.",
+        "Whether a high score or amount is the favorable one, as it is by default.",
         labels={"true": "Above the cutoff", "false": "Below the cutoff"},
     )
 
@@ -87,7 +87,10 @@ class Scores(Analysis):
         cells = study.cells
         tied = cells.total(cells.tally["tied"].to_numpy())
         study.more["cutoff"] = Cutoff(
-            value=self.cutoff, higher_is_favorable=self.higher, tied_rows=tied
+            value=self.cutoff,
+            higher_is_favorable=self.higher,
+            tied_rows=tied,
+            at_median=self.at_median,
         )
         for table in study.tables:
             known, n = table.codes != MISSING, table.rows

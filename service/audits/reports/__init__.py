@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from service.audits.reports.ll144 import render_summary
 from service.audits.reports.page import render_page
-from service.audits.schemas import Audit
+from service.audits.schemas import Audit, Layout
 
 ReportFormat = Literal["html", "xlsx"]
 
@@ -13,7 +14,11 @@ MEDIA_TYPES: dict[ReportFormat, str] = {
 }
 
 
-def render_report(audit: Audit, kind: ReportFormat) -> bytes:
+def render_report(audit: Audit, kind: ReportFormat, layout: Layout | None = None) -> bytes:
+    if layout:
+        layout.check(kind)
+        if layout.layout:
+            return render_summary(audit, layout).encode()
     if kind == "xlsx":
         from service.audits.reports.workbook import render_workbook
 

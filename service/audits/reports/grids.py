@@ -14,11 +14,13 @@ UNDEFINED = "\N{EN DASH}"
 _FORMATS: dict[Kind, Callable[[Any], str]] = {
     "group": name_of,
     "text": str,
+    "written": str,
     "count": say.count,
     "percent": say.percent,
     "decimal": say.decimal,
     "fine": say.fine,
     "tenths": "{:,.1f}".format,
+    "amount": say.amount,
     "score": "{:z,.6g}".format,
 }
 
@@ -73,18 +75,20 @@ def overview(audit: AuditResult) -> Grid:
                 "below_min_ratio": headline and headline.below_min_ratio,
             }
         )
-    return _grid(audit, Section("Overview", _OVERVIEW, rows))
+    return _grid(audit, Section("Overview", _OVERVIEW[: 3 if audit.amount else None], rows))
 
 
 def grids(audit: AuditResult, table: AuditTable) -> dict[str, Grid]:
     """A table's grids by title, without those that the audit's options did not call for."""
     more = (part for analysis in analyses_of(audit) for part in analysis.sections(audit, table))
-    return {s.title: _grid(audit, s) for s in (groups_section(audit, table), *more) if s.rows}
+    rates = [] if audit.amount else [groups_section(audit, table)]
+    return {s.title: _grid(audit, s) for s in (*rates, *more) if s.rows}
 
 
 def _grid(audit: AuditResult, section: Section) -> Grid:
     alpha, tested = say.significance_level(audit.confidence), not audit.groups_estimated
-    # Estimated groups have no tests, and columns of dashes would only distract.
+    # Estimated groups have no exact tests, and columns of dashes would only distract.
+    tested = tested or any(row.get("p_value_adjusted") is not None for row in section.rows)
     kept = [c for c in section.columns if tested or (c.key != "z" and c.kind != "p")]
     limit = audit.min_impact_ratio
     return Grid(section.title, kept, section.rows, section.charts, limit=limit, alpha=alpha)

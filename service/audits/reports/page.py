@@ -7,8 +7,9 @@ from service.audits.reports import grids, record
 from service.audits.schemas import Audit
 from service.kit.templating import templates_of
 
-_TEMPLATES = templates_of("service.audits.reports")
-_TEMPLATES.globals |= {"say": wording, "record": record, "grids": grids}
+TEMPLATES = templates_of("service.audits.reports")
+TEMPLATES.globals |= {"say": wording, "record": record, "grids": grids}
+TEMPLATES.filters["label"] = wording.label
 
 
 def render_page(audit: Audit) -> str:
@@ -17,10 +18,10 @@ def render_page(audit: Audit) -> str:
 
 def framed(body: Markup, title: str, subject: str, filed: record.Filed) -> str:
     """One page that needs nothing else, and prints on A4 or Letter."""
-    frame = _TEMPLATES.get_template("report.html")
+    frame = TEMPLATES.get_template("report.html")
     return frame.render(body=body, title=title, subject=subject, filed=filed)
 
 
 def render_body(audit: Audit) -> Markup:
     """Everything below the title, in a `<div class="audit">` with headings from `<h2>` down."""
-    return Markup(_TEMPLATES.get_template("sections.html").render(audit=audit))
+    return Markup(TEMPLATES.get_template("sections.html").render(audit=audit))

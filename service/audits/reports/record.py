@@ -13,7 +13,7 @@ from service.audits.schemas import Audit
 from service.kit.schemas import as_list
 
 SEVERITIES: dict[Severity, str] = {"high": "High", "medium": "Medium", "note": "Note"}
-NO_FINDINGS = (
+_NO_FINDINGS = (
     "Over the whole log, no ratio is below the limit, and no rate differs significantly from the "
     "reference's."
 )
@@ -68,7 +68,26 @@ def topic(finding: Finding) -> str:
 
 def scope(audit: Audit) -> list[tuple[str, str]]:
     """What was audited, for the head of a report."""
+    rows, controls = audit.rows, (audit.controls or {}).items()
+    read_as = ", ".join(f"{say.short(column)} ({kind})" for column, kind in controls)
+    # Rows that reading skipped are in no count, so the head must point to them.
+    notes = len(audit.source.notes)
+    noted = [("Notes on the file", f"{notes:,}; see “Reading noted”")] if notes else []
+    return [
+        ("Decision log", audit.source.name),
+        *noted,
+        ("Rows analyzed", f"{rows.analyzed:,} of {rows.total:,}"),
+        *_outcome(audit),
+        *([("Controls", read_as)] if read_as else []),
+        ("Confidence level", f"{audit.confidence * 100:g}%"),
+    ]
+
+
+def _outcome(audit: Audit) -> list[tuple[str, str]]:
     request, rows = audit.request, audit.rows
+    if amount := audit.amount:
+        side = "higher" if amount.higher_is_favorable else "lower"
+        return [("Amount", f"{quote(amount.column)}, where {side} is favorable")]
     if cutoff := audit.cutoff:
         side = "above" if cutoff.higher_is_favorable else "below"
         median = " (the median)" if request["cutoff"] == "median" else ""
@@ -77,17 +96,14 @@ def scope(audit: Audit) -> list[tuple[str, str]]:
         values = as_list(request["favorable"])
         rule = f"{quote(request['decision'])} is {'one of ' * (len(values) > 1)}{listing(values)}"
     rate = say.percent(rows.favorable / rows.analyzed)
-    # Rows that reading skipped are in no count, so the head must point to them.
-    notes = len(audit.source.notes)
-    noted = [("Notes on the file", f"{notes:,}; see “Reading noted”")] if notes else []
     return [
-        ("Decision log", audit.source.name),
-        *noted,
-        ("Rows analyzed", f"{rows.analyzed:,} of {rows.total:,}"),
         ("Favorable when", f"{rule}: {say.rows(rows.favorable)}, or {rate}"),
         ("Impact ratio limit", f"{audit.min_impact_ratio:g}"),
-        ("Confidence level", f"{audit.confidence * 100:g}%"),
     ]
+
+
+def no_findings(audit: Audit) -> str:
+    return "No mean differs significantly from the reference's." if audit.amount else _NO_FINDINGS
 
 
 def row_counts(audit: Audit) -> list[tuple[str, float]]:
@@ -95,7 +111,10 @@ def row_counts(audit: Audit) -> list[tuple[str, float]]:
     lacking = [analysis.lacking for analysis in analyses_of(audit) if analysis.lacking]
     return [
         ("Rows in the log", rows.total),
-        ("Left out: no decision", rows.excluded.missing_decision),
+        (
+            f"Left out: no {'amount' if audit.amount else 'decision'}",
+            rows.excluded.missing_decision,
+        ),
         ("Left out: decision listed to ignore", rows.excluded.ignored),
         ("Analyzed", rows.analyzed),
         *((f"Analyzed, {say.columns(t.sensitive)} not stated", t.unknown) for t in audit.tables),
@@ -118,12 +137,16 @@ def provenance(audit: Audit) -> list[tuple[str, str]]:
 
 def methods(audit: Audit) -> list[tuple[str, str]]:
     """How each figure of this audit was computed."""
-    entries, alpha = dict(_METHODS), say.significance_level(audit.confidence)
-    if not audit.groups_estimated:
+    entries, alpha = (
+        {} if audit.amount else dict(_METHODS),
+        say.significance_level(audit.confidence),
+    )
+    if not audit.groups_estimated and not audit.amount:
         entries["Z and p"] = (
             "The pooled two-proportion Z, and Fisher's two-sided exact test. A difference is "
             f"significant when its adjusted p is below {alpha:g}."
         )
+    if not audit.groups_estimated or audit.controls or audit.amount:
         entries["Adjusted p"] = (
             "Holm's adjustment over all the audit's tables, for each kind of test. Where the "
             "reference was picked from the data, every pair of the table's groups counts."

@@ -21,6 +21,7 @@ _NUMBER_FORMATS = {
     "tenths": "#,##0.0",
     "p": "[<0.0001]0.0E+00;0.0000",
     "score": "General",
+    "amount": "#,##0.00##",
 }
 _HEADING = {"bold": True, "font_color": "white", "bg_color": "#1f4e79", "text_wrap": True}
 _BELOW_LIMIT = {"bg_color": "#fcf3f1"}
@@ -43,7 +44,7 @@ def render_workbook(audit: Audit) -> bytes:
             "Summary",
             {
                 "Decision audit": [*record.scope(audit), ("Caution", record.DISCLAIMER)],
-                "Findings": findings or [("None", record.NO_FINDINGS)],
+                "Findings": findings or [("None", record.no_findings(audit))],
                 "Rows": record.row_counts(audit),
             },
         )

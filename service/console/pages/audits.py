@@ -3,15 +3,18 @@
 from fastapi import Response
 
 from fairness.audit.analyses import AuditSettings
+from fairness.audit.ll144 import ll144_summary
+from fairness.core.errors import InputError
 from service.audits.catalog import create_audit, get_audit, list_audits
 from service.audits.jobs import is_large, submit_audit
+from service.audits.pairs import with_pairs
 from service.audits.reports import ReportFormat
 from service.audits.reports.page import render_body
-from service.audits.routes import get_report
-from service.audits.schemas import AuditRequest
+from service.audits.routes import ReportQuery, get_report
+from service.audits.schemas import AuditRequest, Layout
 from service.console import audit_form
 from service.console.columns import Columns
-from service.console.controls import controls
+from service.console.controls import besides, controls, request_from
 from service.console.earlier import earlier_request
 from service.console.routing import AUDITORS, form_page, page, redirect
 from service.console.uploads import choose_file
@@ -66,10 +69,15 @@ def _run(visit: Visit, request: AuditRequest) -> Response:
 
 @page("/audits/{audit_id}", AUDITORS)
 def audit(visit: Visit, audit_id: str) -> Response:
-    found = get_audit(visit.store, audit_id)
-    return visit.show("audits/audit.html", audit=found, body=render_body(found))
+    found = with_pairs(visit.store, get_audit(visit.store, audit_id))
+    body, asks = render_body(found), besides(Layout, ["layout"])
+    try:
+        ll144_summary(found)
+    except InputError:
+        asks = []
+    return visit.show("audits/audit.html", audit=found, body=body, asks=asks)
 
 
 @page("/audits/{audit_id}/report.{kind}", AUDITORS)
 def report(visit: Visit, audit_id: str, kind: ReportFormat) -> Response:
-    return get_report(audit_id, visit.store, kind)
+    return get_report(audit_id, visit.store, request_from(visit.form, ReportQuery, format=kind))

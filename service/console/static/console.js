@@ -113,6 +113,7 @@ document.addEventListener("change", async ({ target }) => {
 // A second click must not make a second audit, fit or batch.
 document.addEventListener("submit", (event) => {
   const form = event.target;
+  if (form.classList.contains("download")) return;
   if (form.ariaBusy) return event.preventDefault();
   form.ariaBusy = "true";
   if (form.elements.file) {

@@ -11,6 +11,7 @@ from fairness import audit_decisions
 from fairness.audit import run
 from fairness.audit.analyses import ANALYSES, AuditSettings
 from fairness.audit.analysis import Analysis
+from fairness.audit.lines import Lines
 from fairness.audit.results import Finding
 from fairness.core.settings import Settings, option
 from fairness.core.significance import holm
@@ -41,7 +42,10 @@ class Fees(Analysis):
         frame.columns["fee"] = frame.numbers(self.column, "fee")
 
     def measure(self, study):
-        self.lines = study.tables[0].lines("fee").rows()
+        lines = Lines.read(study.cells, "fee")
+        shares = lines.members(study.tables[0]).shares.toarray() * lines.rows[:, np.newaxis]
+        cells = lines.frame.select("favorable", "fee").rows()
+        self.lines = [(*own, *each) for own, each in zip(cells, shares.tolist(), strict=True)]
 
     @classmethod
     def ran(cls, audit):
@@ -56,16 +60,11 @@ class Fees(Analysis):
     [
         (
             {"sensitive": "sex", "strata": "dept"},
-            [(0, 0, True, 10, 2), (1, 1, False, 20, 1), (3, 1, True, 40, 1)],
+            [(True, 10, 2, 0), (False, 20, 0, 1), (True, 30, 0, 0), (True, 40, 0, 1)],
         ),
         (
             {"group_probabilities": "p"},
-            [
-                (0, 0, True, 10, 2),
-                (1, 0, False, 20, 0.25),
-                (1, 1, False, 20, 0.75),
-                (3, 1, True, 40, 1),
-            ],
+            [(True, 10, 2, 0), (False, 20, 0.25, 0.75), (True, 30, 0, 0), (True, 40, 0, 1)],
         ),
     ],
 )

@@ -78,6 +78,7 @@ ALLOWED = {
         "GET /v1/audits",
         "GET /v1/audits/_",
         "GET /v1/audits/_/report",
+        "GET /v1/audits/_/pairs",
         "GET /v1/decisions/_",
         "GET /v1/decisions/_/replay",
         "GET /v1/models/_/decisions",

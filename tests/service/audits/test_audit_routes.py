@@ -27,6 +27,7 @@ def by_value(audit):
 def test_a_dataset_and_its_records_give_the_librarys_result(api):
     dataset = api.upload(pl.DataFrame(PEOPLE))
     expected = json.loads(json.dumps(asdict(audit_decisions(PEOPLE, **USUAL))))
+    assert expected.pop("pairs") == []  # they have a route of their own
     for source in ({"dataset_id": dataset["id"]}, {"records": PEOPLE}):
         audit = api.audit(**source, **USUAL)
         assert {key: audit[key] for key in expected} == expected

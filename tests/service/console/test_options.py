@@ -65,6 +65,14 @@ def test_every_audit_option(server, api):
             | {"missing": ["999"]}
             | {"group_probabilities": ["p_a", "p_b"], "reference": {"estimated_group": "p_b"}},
         ),
+        (
+            {"amounts": 1, "amount": "p_a", "higher_is_favorable": "false", "sensitive": "result"}
+            | {"controls": ["age", "team"], "categorical": "age"}
+            | {"pool.result.no": "Other", "pool.result.open": "Other"},
+            {"amount": "p_a", "higher_is_favorable": False, "sensitive": ["result"]}
+            | {"controls": ["age", "team"], "categorical": ["age"]}
+            | {"pool": {"result": {"Other": ["no", "open"]}}},
+        ),
     ]
     for fields, expected in cases:
         assert_controls(client, address, fields)
