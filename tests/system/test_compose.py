@@ -8,16 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from service.kit.settings import Settings
+from service.kit.settings import Limits, Settings
 
 ROOT = Path(__file__).parents[2]
+LIMITS = {f"EVENHAND_{name.upper()}": "7" for name in Limits.model_fields}
 
 
 def services_of(file):
     if not shutil.which("docker-compose"):
         pytest.skip("docker-compose is not installed")
     command = ["docker-compose", "--file", ROOT / file, "config", "--format", "json"]
-    environment = os.environ | {"POSTGRES_PASSWORD": "a-password"}
+    environment = os.environ | {"POSTGRES_PASSWORD": "a-password"} | LIMITS
     return json.loads(subprocess.check_output(command, env=environment))["services"]
 
 
@@ -31,3 +32,4 @@ def test_ports_are_on_loopback_and_data_is_in_a_named_volume(file):
         assert (volume["type"], volume["source"]) == ("volume", "data")
         assert f"EVENHAND_DATA_DIR={volume['target']}\n" in (ROOT / "Dockerfile").read_text()
         assert set(service["environment"]) - {"PGPASSWORD"} <= settings
+        assert LIMITS.items() <= service["environment"].items()
