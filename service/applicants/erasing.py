@@ -63,10 +63,10 @@ def begin(store: Store, request: ErasureRequest, actor: str) -> str:
     if record.applicant_id is not None:
         record.digest = store.ledger.digest(record.applicant_id)
     batches = select(JobRecord.id).where(
-        JobRecord.kind == "batch", JobRecord.status.in_(UNFINISHED)
+        JobRecord.kind.in_(("batch", "outcomes")), JobRecord.status.in_(UNFINISHED)
     )
     with store.database.writing() as session:
-        # What a batch commits from here on, it checks against this erasure.
+        # What such a job commits from here on, it checks against this erasure.
         session.execute(batches.order_by(JobRecord.id).with_for_update())
         # Another machine's clock may be ahead.
         latest = session.scalar(select(func.max(DecisionRecord.id)))
