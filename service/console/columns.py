@@ -52,6 +52,9 @@ class Columns:
         names = [column.name for column in self.all if column.identifier]
         return names[0] if len(names) == 1 else None
 
+    def id_is_unclear(self) -> bool:
+        return sum(column.identifier for column in self.all) > 1
+
     def chosen(self, *fields: str) -> list[Column]:
         return [c for c in self.all if any(self._form.holds(field, c.name) for field in fields)]
 

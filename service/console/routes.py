@@ -1,6 +1,7 @@
 """The console's router, with every page on it."""
 
 from service.console.pages import (  # noqa: F401
+    applicants,
     assets,
     audits,
     batches,

@@ -31,6 +31,7 @@ def addresses(api):
         "version": 2,
         "dataset_id": latest("datasets"),
         "audit_id": latest("audits"),
+        "erasure_id": latest("erasures"),
         "comparison_id": latest("comparisons"),
         "search_id": latest("searches"),
         **{f"{n}_id": latest(f"models/hostile/{n}s") for n in ("selection", "decision")},

@@ -37,3 +37,4 @@ def _make_one_of_everything(api, loans):
     api.run_job("/v1/models/hostile/outcome-files", **file, id_column=ids, truth=target)
     seats = file | {"id_column": ids, "seats": 1, "per": housing}
     ok(api.post("/v1/models/hostile/selections", json=seats), 201)
+    ok(api.post("/v1/erasures", json={"applicant_id": frame[ids][-1], "model": "hostile"}))

@@ -36,13 +36,15 @@ def choose_batch(visit: UploadVisit, name: str) -> Response:
 def run_batch(visit: Visit, name: str, dataset_id: str) -> Response:
     card, form = get_card(visit.store, name), visit.form
     dataset, _ = open_dataset(visit.store, dataset_id)
+    columns = Columns(dataset, form)
     if visit.submitted:
         with form.catching():
+            if columns.id_is_unclear() and not form.flag("no_id"):
+                form.required("id_column", "which column is the applicant's id")
             request = request_from(form, BatchRequest, dataset_id=dataset.id)
             job = submit_batch(visit.store, name, request, visit.actor)
             return redirect(f"/jobs/{job.id}")
     fill_again(visit, "batch", BatchRequest)
-    columns = Columns(dataset, form)
     return visit.show("batches/form.html", card=card, dataset=dataset, columns=columns)
 
 

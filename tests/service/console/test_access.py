@@ -27,6 +27,7 @@ OTHERS = {
         *("/comparisons/*/fit", "/models/*/recalibrations/new", "/models/*/recalibrations/new/*"),
     ],
     ("auditor",): [
+        *("/applicants", "/applicants/export", "/receipts", "/erasures/*"),
         *("/audits", "/audits/new", "/audits/new/*", "/audits/*", "/audits/*/report.*"),
         *("/models/*/audit", "/models/*/monitor", "/decisions", "/decisions/*", "/activity"),
     ],
