@@ -70,6 +70,9 @@ def test_an_erasure_leaves_no_byte_and_outlives_a_restore(service, tmp_path):
 
 
 def test_retention_by_two_workers_at_once_leaves_no_byte(service):
+    # Retention leaves uploads alone.
+    for dataset in ok(service.api.get("/v1/datasets"))["items"]:
+        ok(service.api.delete(f"/v1/datasets/{dataset['id']}"), 204)
     together = threading.Barrier(2)
 
     def work(_):
@@ -80,10 +83,6 @@ def test_retention_by_two_workers_at_once_leaves_no_byte(service):
 
     with ThreadPoolExecutor(2) as workers:
         list(workers.map(work, range(2)))
-    # A dataset stays, and with it the examples of its values that its record has.
-    for dataset in ok(service.api.get("/v1/datasets"))["items"]:
-        ok(service.api.delete(f"/v1/datasets/{dataset['id']}"), 204)
-    service.store.database.flush_journal()
     assert (held(service), logged_ids(service)) == (set(), set())
     assert_consistent(service)
 
