@@ -23,5 +23,8 @@ def download_selection(store: Store, selection_id: str) -> Response:
     rows = ranking.select(
         *programme, "applicant_id", status.alias("status"), "place", "score", "decision_id", warning
     )
+    if any(each.code == "seats_free" for each in summary.warnings):
+        seats = sum(summary.seats.values()) if isinstance(summary.seats, dict) else summary.seats
+        rows = rows.with_columns(seats_free=max(0, seats - summary.filled))
     mark = "-voided" if summary.voided else "-trial" if summary.trial else ""
     return csv_download(store, [rows], f"{PurePath(summary.dataset.name).stem}-seats{mark}.csv")

@@ -70,3 +70,4 @@ class Profile(_Frozen):
     readings: list[Reading]  # one per column
     erased_rows: int = 0
     upload_sha256: str | None = None  # once an erasure has changed the table
+    id_columns: list[str] = []  # those known at that erasure

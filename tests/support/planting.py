@@ -37,7 +37,8 @@ def plant(api, loans):
         for each in (file, faulty_file)
     ]
     assert [api.wait(job)["status"] for job in jobs] == ["succeeded"] * 2
-    ok(api.post(f"{model}/selections", json=file | {"seats": 20}), 201)
+    seats = ok(api.post(f"{model}/selections", json=file | {"seats": 140}), 201)
+    ok(api.post(f"/v1/selections/{seats['id']}/declines", json={"ids": [WHO]}))
     outcome = {"applicant_id": WHO, "outcome": "yes"}
     ok(api.post(f"{model}/outcomes", json={"outcomes": [outcome]}))
     audit = {"decision": "approved", "favorable": "yes", "sensitive": LOANS["sensitive"]}

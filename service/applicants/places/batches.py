@@ -58,6 +58,7 @@ class BatchFiles(Place):
 
     def erase(self, subject: Subject, found: Found) -> None:
         record, result, rows = self._open(subject, found)
+        before = result.model_dump()
         chosen, start = pl.Series(list(rows), dtype=pl.Int64).implode(), 0
 
         def scopes(frame: pl.DataFrame) -> pl.Series:
@@ -70,7 +71,9 @@ class BatchFiles(Place):
             copy_erased(self.store.volume.path(record.file), copy, result, scopes)
             with self.store.keeping(copy, "batches") as (session, file):
                 stored = require(session, BatchRecord, record.id, "batch", lock=True)
-                stored.file, stored.result = file, result.model_dump(mode="json")
+                # Only what changed here, since the batch may have been voided meanwhile.
+                changes = {k: v for k, v in result.model_dump().items() if v != before[k]}
+                stored.file, stored.result = file, stored.result | changes
 
     def ids(self) -> Iterator[str]:
         for record in self._records():

@@ -83,8 +83,11 @@ class Datasets(Place):
             sha256 = sha256_of(copy)
             with self.store.keeping(copy, "datasets") as (session, file):
                 stored = require(session, DatasetRecord, record.id, "dataset", lock=True)
-                upload = {"upload_sha256": profile.upload_sha256 or stored.sha256}
-                stored.profile = profile.model_dump(mode="json") | upload
+                # An audit knows its dataset only by the hash that is about to change.
+                stored.profile = profile.model_dump(mode="json") | {
+                    "upload_sha256": profile.upload_sha256 or stored.sha256,
+                    "id_columns": sorted(filter(None, self._uses[record.id].id_columns)),
+                }
                 stored.file, stored.sha256 = file, sha256
 
     def ids(self) -> Iterator[str]:
@@ -130,6 +133,7 @@ class Datasets(Place):
         for record in self._records():
             upload = record.profile.get("upload_sha256") or record.sha256
             uses[record.id] = by_hash[record.sha256] = by_hash[upload]
+            uses[record.id].id_columns.update(record.profile.get("id_columns", ()))
 
         def note(own: _Uses, model: str | None, id_column: str | None) -> None:
             own.models.update(filter(None, [model]))

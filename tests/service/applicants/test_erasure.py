@@ -284,6 +284,7 @@ def test_an_erased_offer_frees_its_seat(server, api, rows):
     assert ok(api.get(path))["filled"] == made["filled"] - 1
     download = pl.read_csv(api.get(f"{path}/decisions").content)
     assert download.filter(status="selected").height == made["filled"] - 1
+    assert set(download["seats_free"]) == {1}
     assert "1 seat is free" in Client(server.url).open(f"/seats/{made['id']}").text
 
 
