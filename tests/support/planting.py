@@ -20,10 +20,15 @@ def with_planted(loans, **values):
 
 def plant(api, loans):
     """The service has the model `loans`."""
-    rows, model = with_planted(loans, purpose=PURPOSE), "/v1/models/loans"
+    rows, model = (
+        with_planted(loans, purpose=PURPOSE, sex="Female", approved="no"),
+        "/v1/models/loans",
+    )
     record = rows.row(3, named=True)
     body = {"records": [record, record], "explain": True, **IDS}
-    ok(api.post(f"{model}/predict", json=body, headers={"Idempotency-Key": WHO}))
+    answer = ok(api.post(f"{model}/predict", json=body, headers={"Idempotency-Key": WHO}))
+    reviews = f"/v1/decisions/{answer['predictions'][0]['decision_id']}/reviews"
+    assert api.post(reviews, json={"favorable": False, "reason": NOTE}).is_success
     tensors = [
         {"name": name, "datatype": "BYTES", "shape": [1], "data": [value]}
         for name, value in record.items()
@@ -41,8 +46,10 @@ def plant(api, loans):
     ok(api.post(f"/v1/selections/{seats['id']}/declines", json={"ids": [WHO]}))
     outcome = {"applicant_id": WHO, "outcome": "yes"}
     ok(api.post(f"{model}/outcomes", json={"outcomes": [outcome]}))
+    api.run_job(f"{model}/outcome-files", **file, truth="approved")
     audit = {"decision": "approved", "favorable": "yes", "sensitive": LOANS["sensitive"]}
-    api.audit(**file, **audit)
+    paired = api.audit(**file, **audit, controls=["income"], reference={"sex": "Male"})
+    assert WHO in api.get(f"/v1/audits/{paired['id']}/pairs").text
     api.audit(records=rows.to_dicts(), **audit, **IDS)
     api.audit(model="loans")
     repeated = api.post("/v1/audits", json=faulty_file | audit, headers={"Prefer": "respond-async"})

@@ -62,6 +62,7 @@ def left(receipt):
 
 def test_a_planted_applicant_is_exported_and_then_in_no_byte(own, loans):
     plant(own.api, loans)
+    assert len(search(own.api, WHO)[None]["audits"]) == 1
     assert {value for value, _ in traces(own.data_dir)} == {*PLANTED}
     held = search(own.api, WHO)["loans"]
     assert len(held["decisions"]) == 2 + 1 + 2 + 1  # predict, infer, batches, the selection
