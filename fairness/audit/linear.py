@@ -12,6 +12,8 @@ from fairness.audit.lines import Members
 from fairness.audit.regression import Estimate, Fit, gram, independent, inflation, least_squares
 from fairness.core.arrays import Floats
 
+# A ratio with a wider interval says nothing.
+WIDEST_INTERVAL = 0.5
 _UNIDENTIFIED = 1e7
 
 

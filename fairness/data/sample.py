@@ -28,6 +28,7 @@ class Sample:
     labelled: Bools | None = None  # (n,), if some rows have no label; `labels` is false there
     originals: Ints | None = None  # (n,), if some rows are copies: equal for a row and its copies
     penalized_groups: Ints | None = None  # (n,), for a loss, where the scorer sees one group
+    shares: Floats | None = None  # (n, groups), where membership is only estimated
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -68,6 +69,7 @@ class Sample:
             matrix=self.matrix.take(rows),
             labels=self.labels[rows],
             groups=self.groups[rows],
+            shares=None if self.shares is None else self.shares[rows],
             draws=None if self.draws is None else self.draws[rows],
             labelled=None if self.labelled is None else self.labelled[rows],
             originals=None if self.originals is None else self.originals[rows],

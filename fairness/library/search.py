@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairness.audit.logs import as_log
 from fairness.core.errors import InputError
 from fairness.data.encoding import read_numbers
 from fairness.library.columns import invalid, one_column
@@ -26,6 +27,7 @@ def search_alternatives(
     selection_rate: float,
     sensitive_features: Any = None,
     sensitive: Any = None,
+    group_probabilities: Any = None,
     favorable: Any = None,
     categorical: Any = None,
     missing: Any = None,
@@ -37,7 +39,8 @@ def search_alternatives(
     """Look for a model of X that predicts y as well as the incumbent does, with a smaller gap.
 
     `incumbent_scores` has the incumbent's output for each row, and `trained_on` is true in the
-    rows that trained it. The `options` are `attribute_use`, `max_auc_loss`, `max_fits` and `seed`.
+    rows that trained it. The `options` are `attribute_use`, `max_auc_loss`, `max_fits` and `seed`,
+    and `pool`. `group_probabilities` is a data frame with a column for each estimated group.
     """
     if not isinstance(higher_is_favorable, bool | np.bool_):
         detail = "`higher_is_favorable` must be True or False."
@@ -45,7 +48,9 @@ def search_alternatives(
     given = Arguments(X, sensitive_features)
     data = {"favorable": favorable, "sensitive": sensitive, "categorical": categorical}
     plain = {"method": "baseline", "directions": directions, "missing": missing, "reference": None}
-    problem = Problem.of(data | plain, given, y, groups=True)
+    problem = Problem.of(data | plain, given, y, groups=group_probabilities is None)
+    if group_probabilities is not None:
+        problem, options["group_probabilities"] = _with_shares(problem, group_probabilities)
     scores, faulty = read_numbers(one_column(incumbent_scores, "incumbent_scores", rows=given.rows))
     if faulty.any():
         raise invalid("incumbent_scores", "`incumbent_scores` must hold finite numbers.")
@@ -68,3 +73,16 @@ def search_alternatives(
         options["trained_on"] = {"column": name, "value": True}
     incumbent = Incumbent(scores if higher_is_favorable else -scores)
     return search(problem.frame, problem.task, incumbent, SearchSettings.of(options))
+
+
+def _with_shares(problem: Problem, probabilities: Any) -> tuple[Problem, list[str]]:
+    log = as_log(probabilities)
+    shares = log.select(dict.fromkeys(log.names, "number")).collect()
+    taken = {*shares.columns} & {*problem.frame.columns}
+    if problem.layout.sensitive or taken or shares.height != problem.frame.height:
+        detail = (
+            "`group_probabilities` takes the place of sensitive columns. It needs a row for each "
+            "of X's, and columns that X lacks."
+        )
+        raise invalid("group_probabilities", detail)
+    return replace(problem, frame=problem.frame.hstack(shares)), shares.columns

@@ -64,7 +64,7 @@ class Columns:
     def poolable(self) -> Iterator[tuple[str, list[str]]]:
         """Each column of groups with its commonest values, and any that earlier settings pool."""
         found = {c.name: [each.value for each in c.values] for c in self.chosen("sensitive")}
-        if self._form.flag("estimated"):
+        if self._form.flag("estimated") or not found:
             found = {ESTIMATED_GROUP: self.names("group_probabilities")}
         for column, values in found.items():
             values = [] if self._form.flag(control_at("bins", column)) else values

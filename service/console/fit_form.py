@@ -123,7 +123,8 @@ class FitForm:
     def _training_data(self) -> dict[str, Any]:
         self._form.required("target", "the column that holds the outcomes")
         outcomes = self.columns.outcomes("target")
-        self._form.required("sensitive", "at least one column that holds the groups")
+        if not self._form.flag("group_probabilities"):
+            self._form.required("sensitive", "at least one column that holds the groups")
         groups = [controls(TrainingData)[name] for name in ("sensitive", "reference")]
         directions = self._directions()
         return {

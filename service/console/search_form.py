@@ -7,6 +7,7 @@ from fairness.core.values import identity
 from service.console.controls import besides, controls, request_from
 from service.console.fit_form import BY_HAND, FitForm
 from service.console.forms import Form
+from service.console.pools import fill_pools, read_pools
 from service.console.vocabulary import Choice
 from service.kit.errors import NotFoundError
 from service.models.catalog import get_card, model_names
@@ -26,7 +27,9 @@ class SearchForm(FitForm):
 
     @property
     def features(self) -> list[Column]:
-        taken = self.columns.names("incumbent.score_column", "trained_on.column")
+        taken = self.columns.names(
+            "incumbent.score_column", "trained_on.column", "group_probabilities"
+        )
         return [column for column in super().features if column.name not in taken]
 
     def _read_columns(self) -> None:
@@ -45,8 +48,10 @@ class SearchForm(FitForm):
         if not self._form.flag("incumbent.model"):
             self._form.required("incumbent.score_column", "a model, or the column of its scores")
             self._form.required("incumbent.higher_is_favorable", "which scores are the good ones")
-        return request_from(self._form, SearchRequest, **self._training_data())
+        pool = read_pools(self._form, dict(self.columns.poolable()))
+        return request_from(self._form, SearchRequest, pool=pool, **self._training_data())
 
     def fill(self, request: dict[str, Any]) -> None:
-        self.columns.fill(besides(SearchRequest, BY_HAND), request)
+        request = fill_pools(self._form, request)
+        self.columns.fill(besides(SearchRequest, (*BY_HAND, "pool")), request)
         self._fill_training_data(request)

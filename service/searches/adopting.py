@@ -41,6 +41,7 @@ def run_adoption(attempt: Attempt) -> None:
         name: value for name, value in kept.spec().items() if name in SearchRequest.model_fields
     }
     data.pop("directions", None)
+    data["sensitive"] = search.sensitive
     recommended = search.recommended is not None and search.recommended.number == candidate.number
     provenance = Provenance(
         spec=data | candidate.spec | {"reference": card.reference},

@@ -7,8 +7,11 @@ import numpy as np
 
 from fairness.core.errors import InputError, quote
 from fairness.core.values import identity
+from fairness.data.categories import categorize
 from fairness.data.encoding import cells
+from fairness.data.pools import pooled_names
 from fairness.model import Model
+from fairness.workflows.search.estimates import shares_of
 from fairness.workflows.search.run import Incumbent, check_search
 from fairness.workflows.search.settings import SearchSettings
 from service.kit.schemas import as_list
@@ -26,10 +29,24 @@ class SearchPlan:
     fit: Plan
     settings: SearchSettings
 
+    def check(self) -> None:
+        if shares := self.settings.group_probabilities:
+            self.fit.table.check(self.fit.kinds)
+            shares_of(
+                self.fit.table.select(dict.fromkeys(shares, "number")).collect(), self.settings
+            )
+            return
+        self.fit.check()
+        for column, pools in self.settings.pools(self.fit.task.sensitive).items():
+            values = self.fit.table.select({column: "category"}).collect().to_series()
+            pooled_names(column, categorize(values).labels, pools)
+
     def request(self, given: SearchRequest) -> dict[str, Any]:
         """`given` with every default filled in."""
         data = {name: v for name, v in self.fit.spec().items() if name in TrainingData.model_fields}
         whole = given.model_dump(exclude_none=True) | data | self.settings.model_dump()
+        if self.settings.group_probabilities:
+            del whole["sensitive"]
         return {name: value for name, value in whole.items() if value not in (None, [])}
 
 
@@ -47,7 +64,13 @@ def plan_search(
     if model is not None:
         given.setdefault("selection_rate", _own_rate(model))
 
-    data = TrainingData(**request.model_dump(include=set(TrainingData.model_fields)))
+    # As sensitive columns, the probabilities are kept out of the features.
+    shares = [
+        table.column(n, field="group_probabilities").name for n in request.group_probabilities or ()
+    ]
+    given["group_probabilities"] = shares or None
+    fields = request.model_dump(include=set(TrainingData.model_fields))
+    data = TrainingData(**fields | {"sensitive": request.sensitive or shares})
     if data.missing is None and model is not None and model.missing:
         codes = {name: list(own) for name, own in model.missing.items()}
         data = data.model_copy(update={"missing": codes})
@@ -75,7 +98,8 @@ def plan_search(
         if name not in fit.kinds
     ]
     marked: dict[str, Any] = {settings.trained_on.column: "category"} if settings.trained_on else {}
-    return SearchPlan(replace(fit, kinds=marked | fit.kinds, left_out=left_out), settings)
+    numbers: dict[str, Any] = dict.fromkeys(shares, "number")
+    return SearchPlan(replace(fit, kinds=marked | fit.kinds | numbers, left_out=left_out), settings)
 
 
 def _own_rate(model: Model) -> float:

@@ -55,6 +55,15 @@ class SearchRequest(request_of("SearchOptions", [SearchSettings]), TrainingData)
     )
 
     incumbent: Incumbent
+    sensitive: str | list[str] | None = option(
+        "Sensitive columns", "Each row's group.", column=True
+    )  # type: ignore[assignment]
+
+    @model_validator(mode="after")
+    def _one_kind_of_group(self) -> Self:
+        if bool(self.sensitive) == bool(self.group_probabilities):
+            raise ValueError("Give either `sensitive` or `group_probabilities`")
+        return self
 
 
 class AdoptionRequest(Request):

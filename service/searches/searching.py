@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from fairness.audit.options import ESTIMATED_GROUP
 from fairness.card.progress import Progress, unreported
 from fairness.model import Model
 from fairness.workflows.search.parts import marked_rows
@@ -26,7 +27,7 @@ def submit_search(store: Store, request: SearchRequest, actor: str) -> Job:
     read = as_incumbent_reads(table, request, model)
     read.check({column: "number"} if model is None else columns_for(model, table))
     plan = plan_search(table, request, model, store.settings)
-    plan.fit.check()
+    plan.check()
     if marks := plan.settings.trained_on:
         marked_rows(table.select({marks.column: "category"}).collect(), marks)
     name = request.incumbent.model
@@ -62,7 +63,7 @@ def make_search(
         software_version=version("evenhand"),
         dataset=dataset.reference(),
         target=task.target,
-        sensitive=list(task.sensitive),
+        sensitive=[ESTIMATED_GROUP] if request.group_probabilities else list(task.sensitive),
         incumbent_name=str(request.incumbent),
         left_out=plan.fit.left_out,
         request=plan.request(request),

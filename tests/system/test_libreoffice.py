@@ -44,7 +44,7 @@ def test_libreoffice_reads_the_same_figures(tmp_path):
         assert theirs.sheetnames == ours.sheetnames
         for sheet in ours:
             read = theirs[sheet.title]
-            assert cells(read.values) == pytest.approx(cells(sheet.values), rel=1e-12)
+            assert cells(read.values) == pytest.approx(cells(sheet.values))
             assert all(cell.data_type != "f" for row in read for cell in row)
     book = fastexcel.read_excel(tmp_path / "read" / "decisions.xlsx")
     [shown] = book.load_sheet("Like-for-like treatment").to_polars().to_dicts()

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from fairness.audit import wording as say
 from fairness.audit.analysis import Analysis
 from fairness.audit.disparity import Grouping, Study
 from fairness.audit.findings import Pair, worst_first
-from fairness.audit.linear import GroupMeans, group_means
+from fairness.audit.linear import WIDEST_INTERVAL, GroupMeans, group_means
 from fairness.audit.lines import Lines
 from fairness.audit.options import ESTIMATED_GROUP, FindColumn, read_columns
 from fairness.audit.results import (
@@ -28,15 +27,12 @@ from fairness.audit.results import (
 )
 from fairness.audit.sections import GROUP, Column, Section
 from fairness.audit.settings import Columns
+from fairness.audit.shares import read_shares
 from fairness.audit.tally import Frame
 from fairness.core.errors import listing
 from fairness.core.settings import Settings, option
 from fairness.data.groups import comparable
-from fairness.data.pools import pooled_names
 
-# Probabilities written to two decimals may add up to a little over 1.
-_ROUNDING = 0.03
-_WIDEST_INTERVAL = 0.5
 _METHOD = (
     "Groups were estimated, not observed. Each row counts in each group by its probability, and "
     "intervals treat those sums as counts. No exact test applies. The linear figures regress the "
@@ -74,30 +70,9 @@ class EstimatedGroups(Analysis):
         self.unavailable: list[Finding] = []
 
     def read(self, frame: Frame) -> None:
-        """Each row's share in each group, and last its share in none of them.
-
-        A lone column also implies the group of everybody else. A row with an empty cell is in none.
-        """
-        field, code = "group_probabilities", "invalid_probability"
-        shares = {column: frame.numbers(column, field) for column in self.columns}
-        for column, share in shares.items():
-            frame.refuse(~share.is_between(0, 1), column, field, code, "a probability, from 0 to 1")
-        if len(shares) == 1:
-            shares[f"not {column}"] = 1 - share
-        total = pl.sum_horizontal(shares.values(), ignore_nulls=False)
-        wanted = "at most 1, since a person is in one group"
-        frame.refuse_sum(total > 1 + _ROUNDING, total.round(6), field, code, wanted)
-        pools: dict[str, list[pl.Expr]] = {}
-        names = pooled_names(
-            ESTIMATED_GROUP, [*shares], frame.options.pool.get(ESTIMATED_GROUP, {})
-        )
-        for name, share in zip(names, shares.values(), strict=True):
-            pools.setdefault(name, []).append(share)
-        whole = total.clip(lower_bound=1)
-        parts = [(pl.sum_horizontal(each) / whole).fill_null(0) for each in pools.values()]
-        parts.append(pl.when(total > 1 - 1e-9).then(0.0).otherwise(1 - total.fill_null(0)))
-        frame.columns |= {f"share_{i}": part for i, part in enumerate(parts)}
-        frame.shared = list(pools)
+        groups, rest = read_shares(frame, self.columns, frame.options.pool.get(ESTIMATED_GROUP, {}))
+        frame.columns |= {f"share_{i}": part for i, part in enumerate([*groups.values(), rest])}
+        frame.shared = list(groups)
 
     def measure(self, study: Study) -> None:
         [table] = study.tables
@@ -172,7 +147,7 @@ def _ratio(
         return None
     ratio = means.ratio(group, other)
     low, high = ratio.interval(confidence) or (0, np.inf)
-    if high - low > _WIDEST_INTERVAL:
+    if high - low > WIDEST_INTERVAL:
         return None
     # Rounded, so that a ratio of exactly the limit is not below it.
     return LinearRatio(
@@ -212,7 +187,7 @@ def _unavailable(
         if ends and ends[1] < limit:
             why, severity = f"{why}, though it points to a ratio below the limit", "high"
     else:
-        why = f"its ratio has no interval narrower than {_WIDEST_INTERVAL}, as with rare groups"
+        why = f"its ratio has no interval narrower than {WIDEST_INTERVAL}, as with rare groups"
     group = table.groups.named(g)
     message = (
         f"The linear estimator has no answer for applicants {say.whose(group)}: {why}. That leaves "

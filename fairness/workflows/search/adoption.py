@@ -18,6 +18,7 @@ from fairness.model.task import Task
 from fairness.rules import choose_cuts
 from fairness.rules.rule import Rule
 from fairness.scorers.base import Scorer
+from fairness.workflows.search.estimates import with_drawn_groups
 from fairness.workflows.search.parts import Parts
 from fairness.workflows.search.recipes import Recipe
 from fairness.workflows.search.results import Candidate, SearchResult
@@ -43,6 +44,7 @@ def adopt(
     frame: pl.DataFrame, task: Task, settings: SearchSettings, result: SearchResult, number: int
 ) -> tuple[Model, Card]:
     """Repeat the candidate's fit, which is checked, and set its cut on the rows it has not seen."""
+    frame, task = with_drawn_groups(frame, task, settings)
     candidate, parts = find_candidate(result, number), Parts.of(frame, task, settings)
     recipe, train = Recipe.of(candidate), parts.sample(parts.train)
     with fitting_threads() as pool:
@@ -74,7 +76,7 @@ def adopt(
         card,
         attribute_use=use,
         rows=RowCounts(frame.height, len(parts.prepared.sample), prepared.left_out),
-        warnings=[*_notices(result, number, len(sample)), *card.warnings],
+        warnings=[*_notices(result, number, len(sample)), *_drawn(settings), *card.warnings],
     )
 
 
@@ -94,3 +96,11 @@ def _notices(result: SearchResult, number: int, unseen: int) -> list[Notice]:
         )
         notices.insert(0, Notice("not_recommended", message))
     return notices
+
+
+def _drawn(settings: SearchSettings) -> list[Notice]:
+    message = (
+        "Groups were estimated. This card puts each row in one group, drawn by its probabilities, "
+        "which understates a gap that runs through the group itself."
+    )
+    return [Notice("estimated_groups", message)] if settings.group_probabilities else []

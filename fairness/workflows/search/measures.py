@@ -160,7 +160,15 @@ def _resampled_ratios(old: Measured, new: Measured, count: int) -> list[Floats]:
     bench, members = old.bench, old.bench.tables.members
     rows = round(len(bench.sample) / bench.repeats)
     keys = [bench.sample.groups, *(_levels(each.scores, bench.rate, rows) for each in (old, new))]
-    (cells, *levels), sizes = np.unique(keys, axis=1, return_counts=True)
+    if (own_shares := bench.sample.shares) is not None:
+        # Rows whose shares agree to a tenth are drawn as one kind, which has their mean shares.
+        keys[0] = np.unique(own_shares.round(1), axis=0, return_inverse=True)[1]
+    (cells, *levels), kinds, sizes = np.unique(
+        keys, axis=1, return_inverse=True, return_counts=True
+    )
+    if own_shares is not None:
+        cells = np.arange(len(sizes))
+        members = np.transpose([np.bincount(kinds, share) / sizes for share in own_shares.T])
     random, shares = np.random.default_rng(0), sizes / sizes.sum()
     ratios = [np.empty((count, len(old.ratios)), dtype=np.float32) for _ in levels]
     for i in range(count):

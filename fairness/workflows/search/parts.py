@@ -13,6 +13,7 @@ from fairness.data.categories import categorize
 from fairness.data.encoding import cells
 from fairness.data.sample import Sample
 from fairness.model.task import Prepared, Task, prepare
+from fairness.workflows.search.estimates import shares_of
 from fairness.workflows.search.settings import SearchSettings, TrainedOn
 
 # An AUC's interval is not to be trusted with fewer rows of either outcome.
@@ -33,6 +34,9 @@ class Parts:
         prepared = prepare(frame, task, settings.plain_fit())
         order = prepared.sample.random_order(settings.seed)
         prepared = replace(prepared, sample=prepared.sample.take(order), rows=prepared.rows[order])
+        if settings.group_probabilities:
+            shares = shares_of(frame, settings).to_numpy()[prepared.rows]
+            prepared = replace(prepared, sample=replace(prepared.sample, shares=shares))
         if settings.trained_on is None:
             trained = prepared.sample.deal(2) == 0
         else:

@@ -22,6 +22,7 @@ from fairness.serving.results import Notice
 from fairness.workflows.search import findings
 from fairness.workflows.search.adoption import rule_at_rate
 from fairness.workflows.search.confirming import confirm, objections
+from fairness.workflows.search.estimates import about_estimates, shares_of, with_drawn_groups
 from fairness.workflows.search.exploring import Explorer
 from fairness.workflows.search.measures import Bench, Measured, auc_change, detectable_gain
 from fairness.workflows.search.parts import Parts
@@ -53,6 +54,7 @@ def check_search(task: Task, settings: SearchSettings) -> None:
     if settings.selection_rate is None:
         detail = "A score has no cut of its own. Give `selection_rate`: the share to approve."
         raise InputError("invalid_option", detail, "selection_rate")
+    settings.pools(task.sensitive)
     if strays := [name for name in settings.required or () if name not in task.features]:
         detail = f"`required` names {listing(strays)}, which must be among the features."
         raise InputError("invalid_columns", detail, "required")
@@ -69,11 +71,15 @@ def search(
     progress(0.0, "Reading the rows")
     check_search(task, settings)
     assert settings.selection_rate is not None
+    frame, task = with_drawn_groups(frame, task, settings)
     parts = Parts.of(frame, task, settings)
     scores = incumbent.scores[parts.prepared.rows]
     parts = parts.measurable(~np.isnan(scores))
     train, select, last = map(parts.sample, (parts.train, parts.select, parts.confirm))
-    tables = Tables.of(parts.prepared.groups, (select, last))
+    estimated = shares_of(frame.head(0), settings).columns if settings.group_probabilities else []
+    tables = Tables.of(
+        parts.prepared.groups, (select, last), settings.pools(task.sensitive), estimated
+    )
     earlier = Bench(select, tables, settings.selection_rate).measure(scores[parts.select])
     _refuse_backwards(earlier)
 
@@ -92,8 +98,11 @@ def search(
     progress(0.9, "Confirming")
     old = Bench(last, tables, settings.selection_rate).measure(scores[parts.confirm])
     chosen, reasons, told = None, list[str](), list[Finding]()
+    measured = {"the incumbent": old}
     if best is not None:
-        new = old.bench.measure(best.recipe.scores(best.scorer, last))
+        new = measured[f"candidate {best.number}"] = old.bench.measure(
+            best.recipe.scores(best.scorer, last)
+        )
         chosen = confirm(best, old, new, earlier)
         if not (reasons := list(objections(chosen, old, new, settings.max_auc_loss))):
             told += findings.costs(chosen, new, settings.max_auc_loss)
@@ -117,6 +126,7 @@ def search(
         *findings.near_miss(result),
         *findings.set_aside(idle),
         *findings.gap_left(result),
+        *about_estimates(measured),
         *findings.about_incumbent(earlier, tried, rows_known=settings.trained_on is not None),
         *findings.other_rate(incumbent.own_rate, settings.selection_rate),
         *findings.from_notices("medium", incumbent.warnings),
