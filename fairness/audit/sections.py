@@ -122,7 +122,8 @@ def raw_and_adjusted(audit: AuditResult, table: AuditTable, *, adjusted: bool) -
                 value = -own.cvs
                 ends = own.cvs_interval and (-own.cvs_interval[1], -own.cvs_interval[0])
             marks.append(Mark(len(rows), value, ends, shape))
-            stage = ": raw" if shape == "ring" else ": adjusted"
+            raw = ": raw, weighted" if audit.groups_estimated else ": raw"
+            stage = raw if shape == "ring" else ": adjusted"
             rows.append(name_of(group.group) + stage * adjusted)
     measure = f"Mean {say.short(audit.amount.column)}" if audit.amount else "Favorable rate"
     caption = (

@@ -45,8 +45,8 @@ _COLUMNS = [
     Column("Weighted ratio", "weighted", "ratio"),
     Column("Linear rate", "rate", "percent", interval=True),
     Column("Linear ratio", "impact_ratio", "ratio", interval=True),
-    Column("Range, from", "low", "ratio"),
-    Column("Range, to", "high", "ratio"),
+    Column("Range, from", "range_from", "ratio"),
+    Column("Range, to", "range_to", "ratio"),
 ]
 
 
@@ -216,4 +216,4 @@ def _row(audit: AuditResult, group: GroupResult) -> dict[str, object]:
     ends: Interval | tuple[None, None] = linear.impact_ratio_range or (None, None)
     below = linear.impact_ratio is not None and linear.impact_ratio < audit.min_impact_ratio
     own = {"group": group.group, "weighted": group.impact_ratio, "below_min_ratio": below}
-    return vars(linear) | own | {"low": ends[0], "high": ends[1]}
+    return vars(linear) | own | {"range_from": ends[0], "range_to": ends[1]}

@@ -95,8 +95,8 @@ class Controls(Analysis):
         yield from self.doubts
         if audit.groups_estimated:
             message = (
-                "The probabilities stand in for the group in the regression. A control that tells "
-                "more of the group than they do takes up part of a real gap, so no gap counts as "
-                "explained."
+                "The probabilities stand in for the group in the regression, so read adjusted gaps "
+                "beside the linear figures, not the weighted ones. A control that tells more of "
+                "the group than they do takes up part of a real gap, so none counts as explained."
             )
             yield Finding("controls_with_estimates", "note", message, [])

@@ -71,9 +71,11 @@ def _verdict(audit: AuditResult, pair: Pair, adjusted: Adjusted) -> Iterator[Fin
         return
     measure = f"mean {say.short(amount.column)}" if amount else "favorable rate"
     words = say.amount_gap if amount else gap
+    weighted = " and weighted by probability" * audit.groups_estimated
     both = (
         f"the {measure} of {pair.applicants} is {words(value)} that of like applicants "
-        f"{say.whose(pair.reference.group)}; before the controls, it is {words(raw)} theirs."
+        f"{say.whose(pair.reference.group)}; before the controls{weighted}, it is "
+        f"{words(raw)} theirs."
     )
     p = adjusted.p_value_adjusted
     if pair.significant(p):
