@@ -65,6 +65,8 @@ def _trivial(evidence: Evidence) -> Iterator[Notice]:
     goal, held = evidence.options.goal, evidence.trial.tally
     rate = evidence.training.approved.sum() / len(evidence.sample)
     advice = "Set `selection_rate`, or give the costs of the two errors as `objective`."
+    if goal.selection_rate is None and held.rows.any():
+        rate = max(rate, held.approved.sum() / held.rows.sum(), key=lambda each: abs(each - 0.5))
     unasked = goal.selection_rate is None and min(rate, 1 - rate) < TRIVIAL_SHARE
     if unasked or rate in (0, 1):
         message = f"The rule approves {rate:.1%} of applicants, so it hardly decides. {advice}"

@@ -121,12 +121,14 @@ def prepare(
 def _encode(
     frame: pl.DataFrame, name: str, outline: Outline, task: Task, options: Options
 ) -> tuple[Feature, Column, dict[str, tuple[str, ...]]]:
-    """A model knows only the values that occur with an outcome, and so warns of any other."""
+    """A model knows only the categories that occur with an outcome, and warns of any other."""
     rows, max_categories = outline.rows, task.max_categories
     feature, column, merged = encode_for_training(frame, name, rows, max_categories=max_categories)
     if outline.labelled is not None:
         learned = rows[outline.labelled]
-        feature, _, _ = encode_for_training(frame, name, learned, max_categories=max_categories)
+        known, _, _ = encode_for_training(frame, name, learned, max_categories=max_categories)
+        # A declined applicant's numbers are no fault of input, so the usual range is everyone's.
+        feature = replace(known, spans=feature.spans, whole=feature.whole)
     if way := (options.directions or {}).get(name):
         values = () if feature.is_number else categorize(cells(frame, name).gather(rows)).labels
         feature = directed(feature, way, values=values)

@@ -139,3 +139,8 @@ def test_the_library_takes_empty_labels(learner, empty):
 def test_blanks_that_stand_for_the_other_outcome_are_named():
     with pytest.raises(InputError, match="empty cells mean that the outcome is not known"):
         fit(known_only(applicants(100), pl.col("repaid") == "yes"))
+
+
+def test_those_who_were_declined_draw_no_warning_of_their_numbers():
+    frame = applicants(600).with_columns(repaid=pl.when(pl.col("income") > 0.5).then("repaid"))
+    assert decide_frame(fit(frame), frame)["warning"].null_count() == frame.height
