@@ -80,7 +80,7 @@ def test_a_favorable_value_does_not_pass_to_another_column(person, api):
 def test_a_dropped_file_that_is_refused_is_kept_for_the_next_try(person):
     person.open("/audits/new")
     person.unfold("Reading options")
-    person.fill({"Header row": "0"})
+    person.fill({"Header row": "-1"})
     dropped = person.page.evaluate_handle(
         """text => {
             const transfer = new DataTransfer();

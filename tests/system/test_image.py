@@ -48,6 +48,9 @@ def image(tmp_path_factory):
                 else:
                     shutil.copy(source, work / target)
         elif instruction == "RUN":
+            if shutil.which("uv"):  # the same packages, in seconds where pip takes a minute
+                pip = r"^(\S+)/pip install --requirement"
+                argument = re.sub(pip, r"uv pip install -q -p \1/python --requirement", argument)
             subprocess.run(argument, shell=True, check=True, cwd=work, env=environment)
     shutil.rmtree(work)
     yield root
