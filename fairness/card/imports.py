@@ -81,7 +81,7 @@ def check_outputs(
             f"In {len(rows):,} of {len(theirs) - empty:,} rows, {quote(column)} differs from the "
             f"model's output by more than {TOLERANCE:.5f}: {shown}. "
         )
-        hint = " ".join(hints) or "Check the file's version, the units and codes for missing."
+        hint = " ".join(hints) or "Check the file's version, the units and the codes in `missing`."
         raise InputError("scores_differ", detail + hint, "check_column")
     message = f"{quote(column)} is empty in {empty:,} of {len(ours):,} rows, which went unchecked."
     return [Notice("scores_unchecked", message)] if empty else []

@@ -67,6 +67,7 @@ def import_model(
     features, columns = zip(
         *(_encode(frame, own, task.units) for own in opened.inputs), strict=True
     )
+    features = tuple(replace(each, missing=task.missing.get(each.name, ())) for each in features)
     matrix, sign = Matrix(features, columns), 1.0 if claims.higher_is_favorable else -1.0
     scorer = Imported(opened.engine, sign, [_lookup(each) for each in opened.inputs])
     imports.check_speed(scorer, matrix)

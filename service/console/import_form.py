@@ -8,6 +8,7 @@ from service.console.columns import MEANINGS, Columns
 from service.console.controls import besides, controls, read
 from service.console.fit_form import named
 from service.console.forms import Form, control_at, given
+from service.console.missing import fill_missing, read_missing
 from service.datasets.catalog import open_dataset
 from service.imports.schemas import CUT_OPTIONS, ImportRequest
 from service.kit.schemas import label_text
@@ -34,13 +35,18 @@ class ImportForm:
             "dataset_id": self.dataset.id,
             "features": self._list("features"),
             "categories": given(categories),
+            "missing": read_missing(
+                form, [c for c in columns.all if not form.holds("sensitive", c.name)]
+            ),
             "reference": self.has["reference"].read(form, columns.names("sensitive")),
         }
         own |= columns.outcomes("target")
         return named(ImportRequest, form, read(besides(ImportRequest, own), form) | given(own))
 
     def fill(self, request: dict[str, Any]) -> None:
-        self.columns.fill(besides(ImportRequest, (*MEANINGS, *_TYPED, "dataset_id")), request)
+        by_hand = (*MEANINGS, *_TYPED, "missing", "dataset_id")
+        self.columns.fill(besides(ImportRequest, by_hand), request)
+        fill_missing(self._form, request)
         self.columns.fill_outcomes(request, "target")
         categories = request.get("categories") or {}
         lists = {control_at("categories", column): own for column, own in categories.items()}

@@ -8,7 +8,7 @@ from service.console.vocabulary import Choice
 from service.kit.schemas import as_list, label_text
 from service.tables import Column
 
-_OTHER_ROLES = ("target", "decision", "truth", "id_column", "count")
+_OTHER_ROLES = ("target", "decision", "truth", "id_column", "count", "check_column")
 
 
 def offered(form: Form, columns: list[Column]) -> dict[str, list[Choice]]:

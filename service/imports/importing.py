@@ -27,6 +27,7 @@ from service.kit.schemas import as_list, label_text
 from service.kit.settings import Settings
 from service.models.catalog import add_version
 from service.models.columns import has_columns
+from service.models.planning import missing_codes
 from service.models.policy import check_allowed
 from service.models.schemas import CardDataset, ModelFile, Provenance
 from service.storage.store import Store
@@ -78,6 +79,7 @@ def _import(attempt: Attempt, request: ImportJob) -> None:
     store = attempt.store
     dataset, table = open_dataset(store, request.dataset_id)
     task, options, kinds = _plan(table, request, store.settings)
+    table = table.without(task.missing)
     attempt.report(0.1, "Opening the file")
     path = store.volume.path(request.upload)
     opened = open_model(store, path, request.file.name, _columns(table, request))
@@ -103,6 +105,7 @@ def _import(attempt: Attempt, request: ImportJob) -> None:
         "categorical": [name for name, kind in inputs.items() if kind == "category"],
         **request.model_dump(include={"higher_is_favorable", "cutoff", "categories"}),
         "check_column": check,
+        **({"missing": request.missing} if model.missing else {}),
         **options.as_spec(),
     }
     # These played no part.
@@ -149,6 +152,9 @@ def _plan(
         features=(),
         reference=request.reference,
         max_groups=settings.max_groups,
+        missing=missing_codes(
+            table, request.missing, {name: role for role, own in named.items() for name in own}
+        ),
     )
     return task, options, kinds
 

@@ -2,6 +2,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, model_validator
 
+from fairness.audit.settings import MISSING
 from fairness.core.settings import option
 from fairness.methods.thresholds import Thresholds
 from service.kit.derived import request_of
@@ -46,6 +47,9 @@ class _Import(Request):
         "Categories",
         "Per column, its values in the order of their codes, for trees whose file lacks them.",
         column=True,
+    )
+    missing: Label | list[Label] | dict[str, Label | list[Label]] | None = option(
+        *MISSING, by_column=True
     )
     method: Literal["baseline", "thresholds"] = option(
         "Cuts",

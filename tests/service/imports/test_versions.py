@@ -122,3 +122,18 @@ def test_a_backup_carries_a_waiting_file_until_its_job_ends(prefitted, tmp_path,
         ok(service.api.post(f"/v1/jobs/{job['id']}/cancel"))
         uploads.discard_stale_uploads(service.store)
         assert not waiting.exists()
+
+
+@pytest.mark.parametrize("missing", [["Exempt", -9], {"Income": ["exempt", -9]}])
+def test_codes_for_no_value_reach_the_model_as_empty_cells(api, name, missing):
+    incomes, points = ["Exempt", "-9", "10", "50000"], [45, 45, 50, 60]
+    rows = {"income": incomes * 10, "housing": "rent", "sex": ["F", "M"] * 20, "own": points * 10}
+    dataset = api.upload(pl.DataFrame(rows))["id"]
+    spec = SPEC | {"name": name, "cutoff": 50, "check_column": "own"}
+    assert imported(api, SCORECARD, dataset, **spec, missing=missing)["spec"]["missing"] == missing
+    home = f"/v1/models/{name}"
+    ok(api.run_job(f"{home}/recalibrations", dataset_id=dataset, promote=True))
+    decided = api.predict(name, [{"income": each, "housing": "rent"} for each in incomes])
+    assert [each["output"] for each in decided] == points
+    wrong = post_import(api, SCORECARD, dataset_id=dataset, **spec, missing={"own": 45})
+    refused(wrong, 422, "invalid_option")

@@ -51,6 +51,7 @@ def test_the_form_asks_for_what_is_missing_and_imports(server, name, form):
 def test_a_failed_import_starts_again_as_it_was(name, form):
     fields = {"name": name, "sensitive": "sex", "higher_is_favorable": "false", "cutoff": "5"}
     fields |= {"features": "income,purpose", "categories.housing": '"own, fully",rent'}
+    fields |= {"missing": "-9"}
     page = form.send(fields, files=FILE)
     assert "does not suit 'housing'" in page.text
     again = page.follow("Start again").fields
