@@ -11,6 +11,7 @@ from fairness.audit.headline import headline
 from fairness.audit.results import AuditResult, Finding, Severity
 from fairness.audit.tally import Frame
 from fairness.core.errors import InputError, listing, quote
+from fairness.data.groups import Group
 
 
 def left_out_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> Iterator[Finding]:
@@ -18,22 +19,13 @@ def left_out_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> 
     left_out = audit.rows.total - audit.rows.analyzed
     if not left_out or audit.amount:
         return
-    cells = Cells(frame, tally, refuse_the_rest=True)
-    try:
-        refused = Study(cells, reference={}).result()
-    except InputError:  # too many groups, which the rows that count do not have
-        return
-    for table, whole in zip(audit.tables, refused.tables, strict=True):
-        shown, worst = headline(audit, [table]), headline(refused, [whole])
-        if worst and worst.below_min_ratio and not (shown and shown.below_min_ratio):
-            message = (
-                f"By {say.columns(table.sensitive)}, the lowest ratio would be "
-                f"{say.ratio(worst.impact_ratio, audit.min_impact_ratio)}, {say.pair(worst)}, if "
-                f"the {say.rows(left_out)} with an empty or ignored decision counted as "
-                "unfavorable. Check what became of those applicants."
-            )
-            severity: Severity = "high" if audit.rows.excluded.missing_decision else "medium"
-            yield Finding("left_out_hides_gap", severity, message, [worst.group, worst.against])
+    severity: Severity = "high" if audit.rows.excluded.missing_decision else "medium"
+    for words, groups in _hidden(audit, Cells(frame, tally, refuse_the_rest=True)):
+        message = (
+            f"{words}, if the {say.rows(left_out)} with an empty or ignored decision counted as "
+            "unfavorable. Check what became of those applicants."
+        )
+        yield Finding("left_out_hides_gap", severity, message, groups)
 
 
 def pool_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> Iterator[Finding]:
@@ -41,17 +33,22 @@ def pool_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> Iter
     for column, pools in frame.options.pool.items():
         named = say.several(f"{listing(values)} as {quote(name)}" for name, values in pools.items())
         yield Finding("pooled_groups", "note", f"By {say.short(column)}, pooled {named}.", [])
-    if not frame.options.pool or audit.amount or audit.groups_estimated:
-        return
+    if frame.options.pool and not audit.amount and not audit.groups_estimated:
+        for words, groups in _hidden(audit, Cells(frame, tally, pool=False)):
+            yield Finding("pool_hides_gap", "high", f"{words}, without `pool`.", groups)
+
+
+def _hidden(audit: AuditResult, cells: Cells) -> Iterator[tuple[str, list[Group]]]:
+    """Each table's lowest ratio, where it is below the limit only if counted as in `cells`."""
     try:
-        apart = Study(Cells(frame, tally, pool=False), reference={}).result()
-    except InputError:  # too many groups, unless they are pooled
+        other = Study(cells, reference={}).result()
+    except InputError:  # too many groups, which the audit itself does not have
         return
-    for table, whole in zip(audit.tables, apart.tables, strict=True):
-        shown, worst = headline(audit, [table]), headline(apart, [whole])
+    for table, whole in zip(audit.tables, other.tables, strict=True):
+        shown, worst = headline(audit, [table]), headline(other, [whole])
         if worst and worst.below_min_ratio and not (shown and shown.below_min_ratio):
-            message = (
-                f"By {say.columns(table.sensitive)}, the lowest ratio without `pool` would be "
-                f"{say.ratio(worst.impact_ratio, audit.min_impact_ratio)}, {say.pair(worst)}."
+            words = (
+                f"By {say.columns(table.sensitive)}, the lowest ratio would be "
+                f"{say.ratio(worst.impact_ratio, audit.min_impact_ratio)}, {say.pair(worst)}"
             )
-            yield Finding("pool_hides_gap", "high", message, [worst.group, worst.against])
+            yield words, [worst.group, worst.against]
