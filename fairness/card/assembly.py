@@ -46,7 +46,7 @@ def _group_cards(evidence: Evidence) -> list[GroupCard]:
             tie_share=float(cuts.tie_shares[cut_of[g]]),
             label_rate=share(training.favorable[g], training.labelled[g]),
             selection_rate=share(training.approved[g], training.rows[g]),
-            true_positive_rate=share(training.hits[g], training.favorable[g]),
+            true_positive_rate=share(training.hits[g], training.deserving[g]),
             held_out_rate=share(held_out.approved[g], held_out.rows[g]),
             baseline_rate=share(baseline.approved[g], baseline.rows[g]) if baseline else None,
             cvs_interval=intervals[g] if held_out.rows.any() else None,

@@ -73,6 +73,15 @@ def _trivial(evidence: Evidence) -> Iterator[Notice]:
         yield Notice("trivial_rule", message)
         return
     favorable, unfavorable = held.favorable.sum(), (held.labelled - held.favorable).sum()
+    if held.follows_outcomes:
+        known = held.coverage[1]
+        yield Notice(
+            "declines_unmeasured",
+            f"Of the applicants whom the rule declines, {known:.1%} have an outcome. So its wrong "
+            "declines go unseen, and accuracy, recall and the opportunity gap can look far better "
+            "than they are.",
+        )
+        return
     if not favorable or not unfavorable:
         return
     costs = goal.costs(evidence.sample.known_labels)

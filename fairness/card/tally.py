@@ -47,18 +47,37 @@ class Tally:
         """The false approvals and the false denials."""
         return int(self.false_approvals.sum()), int((self.favorable - self.hits).sum())
 
+    @property
+    def coverage(self) -> tuple[float | None, float | None]:
+        """The shares of the approved and of the declined who have an outcome."""
+        known, approved = (self.hits + self.false_approvals).sum(), self.approved.sum()
+        declined = self.rows.sum() - approved
+        return share(known, approved), share(self.labelled.sum() - known, declined)
+
+    @property
+    def follows_outcomes(self) -> bool:
+        """Whether mostly the approved have an outcome, as under the rule that a lender has used."""
+        approved, declined = self.coverage
+        return approved is not None and declined is not None and declined < approved / 2
+
+    @property
+    def deserving(self) -> Ints:
+        """The rows behind recall. It would be 1 for any rule, if no declined row has an outcome."""
+        return np.zeros_like(self.favorable) if self.coverage[1] == 0 else self.favorable
+
     def figures(self, reference: int) -> Figures:
         labelled, hits = self.labelled.sum(), self.hits.sum()
         rates = self.rates[self.rows > 0]
+        deserving = self.deserving
         return Figures(
             accuracy=share(labelled - sum(self.errors), labelled),
             precision=share(hits, hits + self.false_approvals.sum()),
-            recall=share(hits, self.favorable.sum()),
+            recall=share(hits, deserving.sum()),
             selection_rate=share(self.approved.sum(), self.rows.sum()),
             cvs=cvs_from_counts(self.approved, self.rows, reference),
             nmi=nmi_from_counts(self.approved, self.rows),
             impact_ratio=share(rates.min(), rates.max()) if len(rates) > 1 else None,
-            opportunity_gap=cvs_from_counts(self.hits, self.favorable, reference),
+            opportunity_gap=cvs_from_counts(self.hits, deserving, reference),
             rows=int(self.rows.sum()),
             rows_with_outcome=int(labelled),
         )

@@ -137,3 +137,16 @@ def test_codes_for_no_value_reach_the_model_as_empty_cells(api, name, missing):
     assert [each["output"] for each in decided] == points
     wrong = post_import(api, SCORECARD, dataset_id=dataset, **spec, missing={"own": 45})
     refused(wrong, 422, "invalid_option")
+
+
+@pytest.mark.parametrize("overrides", [0, 3])
+def test_outcomes_of_the_approved_alone_say_nothing_of_the_declined(api, name, loans, overrides):
+    is_lent = (POINTS >= 68) | ((POINTS < 68) & (pl.col("approved") == "yes")).pipe(
+        lambda good: good & (good.cum_sum() <= overrides)
+    )
+    dataset = api.upload(loans[:600].with_columns(repaid=pl.when(is_lent).then("approved")))["id"]
+    card = imported(api, SCORECARD, dataset, name=name, target="repaid", favorable="yes", **SPEC)
+    assert warning_codes(card) & {"trivial_rule", "declines_unmeasured"} == {"declines_unmeasured"}
+    figures = [card["measured"]["recall"], card["measured"]["opportunity_gap"]]
+    figures += [each["true_positive_rate"] for each in card["groups"]]
+    assert {each is None for each in figures} == {not overrides}
