@@ -83,7 +83,7 @@ def test_without_the_training_rows_the_card_says_that_it_could_not_check():
     assert "trained_rows_unchecked" in codes(recalibrate(MODEL, NEW, options_of(MODEL))[1])
     assert not {"trained_rows", "trained_rows_unchecked"} & codes(renew(MODEL, PAST, NEW)[1])
     unlearned = fit(PAST, given("rating"))
-    assert recalibrate(unlearned, PAST, unlearned.options)[1].trained_rows == 0
+    assert recalibrate(unlearned, PAST, options_of(unlearned))[1].trained_rows == 0
 
 
 @pytest.mark.parametrize("learner", ["logistic", DecisionTreeClassifier(max_depth=6)], ids=str)
