@@ -45,7 +45,10 @@ def run_adoption(attempt: Attempt) -> None:
     recommended = search.recommended is not None and search.recommended.number == candidate.number
     provenance = Provenance(
         spec=data | candidate.spec | {"reference": card.reference},
-        dataset=CardDataset.of(dataset, card),
+        # The card's own count is of the rows that set the cut.
+        dataset=CardDataset(
+            **dict(dataset.reference()), rows_with_outcome=search.rows_with_outcome
+        ),
         left_out=[LeftOut(name, "The search dropped it.") for name in candidate.dropped],
         search=Adopted(search.id, candidate.number, recommended),
     )

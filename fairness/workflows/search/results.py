@@ -90,3 +90,4 @@ class SearchResult:
     recommended: Confirmation | None  # the same, if it was confirmed
     detectable_gain: float  # a gain in the ratio that these rows would confirm four times in five
     findings: list[Finding]
+    rows_with_outcome: int | None = None  # of all the rows in use

@@ -120,6 +120,7 @@ def search(
         recommended=None if reasons else chosen,
         detectable_gain=detectable_gain(old, earlier.ratios),
         findings=[],
+        rows_with_outcome=len(parts.prepared.sample.known_labels),
     )
     sample = parts.prepared.sample
     told += [

@@ -40,6 +40,7 @@ def test_a_search_is_kept_reported_and_adopted(api, name, search):
     dropped = search["candidates"][best["number"] - 1]["dropped"]
     assert card["spec"]["features"] == [f for f in search["features"] if f not in dropped]
     assert card["attribute_use"] == "selection"
+    assert card["dataset"]["rows_with_outcome"] == LOANS.height
     assert card["held_out"]["impact_ratio"] == pytest.approx(best["impact_ratio"], abs=0.05)
     decided = api.predict(name, LOANS.drop("race", *dropped).head(400).to_dicts())
     assert sum(each["favorable"] for each in decided) == pytest.approx(200, abs=30)
