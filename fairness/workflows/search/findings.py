@@ -6,11 +6,12 @@ import numpy as np
 
 from fairness.audit.results import Finding, Severity
 from fairness.card.rule_warnings import FOUR_FIFTHS
+from fairness.card.tally import Tally
 from fairness.core.errors import listing
 from fairness.data.groups import MIN_REFERENCE_ROWS, Group, describe
 from fairness.serving.results import Notice
 from fairness.workflows.search.confirming import as_served
-from fairness.workflows.search.measures import Measured, Z, auc_change
+from fairness.workflows.search.measures import Measured, Z, approvals, auc_change
 from fairness.workflows.search.results import Confirmation, SearchResult
 from fairness.workflows.search.tables import Tables
 from fairness.workflows.search.trials import Tried
@@ -40,7 +41,7 @@ def verdict(result: SearchResult, objections: Sequence[str]) -> Finding:
             f"approved, the impact ratio rises from {old.impact_ratio:.3f} to "
             f"{new.impact_ratio:.3f} (a gain of {low:.3f} to {high:.3f}). "
             f"AUC goes from {old.auc:.4f} to {new.auc:.4f}, and "
-            f"unfavorable outcomes among the approved from {' to '.join(bad)}.",
+            f"unfavorable outcomes among the approved from {' to '.join(bad)}.{_unmeasured(new)}",
         )
     outcome = f"None came within {result.max_auc_loss:g} of the incumbent's AUC."
     if new is not None:
@@ -58,6 +59,12 @@ def verdict(result: SearchResult, objections: Sequence[str]) -> Finding:
         f"confirmation rows would usually show a gain of {gain:.2f} in the impact ratio; {reach}. "
         "Other candidates, or more rows, may find what this search did not.",
     )
+
+
+def _unmeasured(new: Confirmation) -> str:
+    if not (unknown := new.approvals_without_outcome):
+        return ""
+    return f" Both leave out the {unknown:.1%} of its approvals that have no outcome."
 
 
 def _tried(result: SearchResult) -> str:
@@ -174,7 +181,7 @@ def about_incumbent(
         yield finding(
             "incumbent_no_better_than_chance",
             "high",
-            f"The incumbent's AUC is {old.standing.auc:.3f}, which is no better than chance, so "
+            f"The incumbent's AUC is {old.standing.auc:.3f}, which could be chance alone, so "
             "the limit on the loss of AUC protects nothing. Check the outcome and the score.",
         )
 
@@ -205,17 +212,23 @@ def about_rows(result: SearchResult, tables: Tables, *, unscored: int) -> Iterat
         )
 
 
-def outcomes_missing(result: SearchResult, known: int, rows: int) -> Iterator[Finding]:
-    if known < rows:
-        new = result.chosen
-        own = (
-            f", and {new.approvals_without_outcome:.1%} of candidate {new.number}'s" if new else ""
+def outcomes_missing(result: SearchResult, old: Measured, rows: int) -> Iterator[Finding]:
+    """`old` is the incumbent on the confirmation rows."""
+    if (known := result.rows_with_outcome) == rows:
+        return
+    new, sample = result.chosen, old.bench.sample
+    own = f", and {new.approvals_without_outcome:.1%} of candidate {new.number}'s" if new else ""
+    message = (
+        f"Only {known:,} of {rows:,} rows have an outcome. Impact ratios count every row, but "
+        "accuracy is unmeasured among the others, which are "
+        f"{result.incumbent.approvals_without_outcome:.1%} of the incumbent's approvals{own}. "
+        "If they were declined, they may do worse than the figures here."
+    )
+    is_selected = Tally.of(sample, approvals(old.scores, old.bench.rate) >= 0.5).follows_outcomes
+    if is_selected:
+        message += (
+            " Outcomes are mostly of those whom the incumbent approves, so its AUC gives it no "
+            "credit for the bad risks that it declines. A candidate that approves them can look "
+            "as accurate, and be far worse."
         )
-        yield finding(
-            "outcomes_missing",
-            "medium",
-            f"Only {known:,} of {rows:,} rows have an outcome. Impact ratios count every row, but "
-            "accuracy is unmeasured among the others, which are "
-            f"{result.incumbent.approvals_without_outcome:.1%} of the incumbent's approvals{own}. "
-            "If they were declined, they may do worse than the figures here.",
-        )
+    yield finding("outcomes_missing", "high" if is_selected else "medium", message)

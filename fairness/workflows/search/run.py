@@ -131,7 +131,7 @@ def search(
         *findings.about_incumbent(earlier, tried, rows_known=settings.trained_on is not None),
         *findings.other_rate(incumbent.own_rate, settings.selection_rate),
         *findings.from_notices("medium", incumbent.warnings),
-        *findings.outcomes_missing(result, len(sample.known_labels), len(sample)),
+        *findings.outcomes_missing(result, old, len(sample)),
         *findings.about_rows(result, tables, unscored=int(np.isnan(scores).sum())),
         *findings.from_notices("high", data_warnings.leaks(for_label)),
         *findings.from_notices("medium", directions_against_outcomes(train)),

@@ -147,6 +147,19 @@ def test_rows_without_an_outcome_a_score_or_a_large_group_are_told():
     assert result.incumbent.impact_ratio < 0.6  # among the approved alone, there is no gap
 
 
+@pytest.mark.parametrize(
+    ("is_known", "severity"),
+    [(pl.col("old_score").rank() > 1500, "high"), (pl.int_range(pl.len()) % 2 == 0, "medium")],
+)
+def test_a_recommendation_says_how_much_of_it_is_unmeasured(is_known, severity):
+    frame = LOANS.with_columns(repaid=pl.when(is_known).then("repaid"))
+    result = run(frame, max_fits=2, max_auc_loss=0.1)
+    told = {each.code: each for each in result.findings}
+    unknown = result.recommended.approvals_without_outcome
+    assert f"the {unknown:.1%} of its approvals" in told["alternative_found"].message
+    assert told["outcomes_missing"].severity == severity
+
+
 def test_the_library_call_is_the_same_search_in_any_order_of_rows():
     frame = LOANS.reverse().to_pandas()
     given = {"incumbent_scores": -frame["old_score"], "selection_rate": 0.5, "favorable": "yes"}
