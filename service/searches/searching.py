@@ -1,10 +1,12 @@
 """A search: checked and queued by the API, then run by a worker."""
 
+from dataclasses import replace
 from importlib.metadata import version
 
 from fairness.audit.options import ESTIMATED_GROUP
 from fairness.card.progress import Progress, unreported
 from fairness.model import Model
+from fairness.serving.results import Notice
 from fairness.workflows.search.parts import marked_rows
 from fairness.workflows.search.run import search
 from service.datasets.catalog import open_dataset
@@ -12,7 +14,7 @@ from service.jobs.attempts import Attempt
 from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
 from service.kit.ids import now
-from service.models.catalog import load_version
+from service.models.catalog import get_card, load_version
 from service.models.columns import columns_for
 from service.searches.catalog import add_search
 from service.searches.planning import as_incumbent_reads, plan_search, read_incumbent
@@ -54,6 +56,7 @@ def make_search(
     dataset, table = open_dataset(store, request.dataset_id)
     plan = plan_search(table, request, model, store.settings)
     incumbent, task = read_incumbent(table, request, model), plan.fit.task
+    incumbent = replace(incumbent, warnings=[*_doubts(store, request), *incumbent.warnings])
     result = search(plan.fit.frame(), task, incumbent, plan.settings, progress=progress)
     return Search(
         **vars(result),
@@ -77,3 +80,13 @@ def _with_incumbent(store: Store, request: SearchRequest) -> tuple[SearchRequest
     card, model = load_version(store, name, request.incumbent.version)
     incumbent = Incumbent(model=name, version=card.version)
     return request.model_copy(update={"incumbent": incumbent}), model
+
+
+def _doubts(store: Store, request: SearchRequest) -> list[Notice]:
+    """An import that was never checked may not be the model in use."""
+    name, number = request.incumbent.model, request.incumbent.version
+    return [
+        Notice(each.code, f"The incumbent is an import, and its card warns: {each.message}")
+        for each in (get_card(store, name, number).warnings if name else ())
+        if each.code == "scores_unchecked"
+    ]

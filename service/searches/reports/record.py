@@ -78,6 +78,7 @@ def scope(search: Search) -> list[tuple[str, str]]:
     rows, request = search.rows, search.request
     marks = request.get("trained_on")
     where = f" (where {quote(marks['column'])} is {quote(marks['value'])})" if marks else ""
+    unmarked = "Not marked. If any are in this file, it looks more accurate than it is"
     users = sum(each.attribute_use == "training" for each in search.candidates)
     shaped = f", and {MEANINGS['training']} of {users} others" if users else ""
     return [
@@ -93,6 +94,7 @@ def scope(search: Search) -> list[tuple[str, str]]:
             f"{rows.train:,} to train{where}, {rows.select:,} to select, "
             f"{rows.confirm:,} to confirm",
         ),
+        *([] if marks else [("Rows that trained the incumbent", unmarked)]),
     ]
 
 

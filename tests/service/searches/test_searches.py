@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from tests.support.console import Client
+from tests.support.imports import imported
 from tests.support.in_process import Service
 from tests.support.lending import redlined
 from tests.support.server import ok, refused
@@ -61,6 +62,17 @@ def test_a_stored_incumbent_brings_its_rate_and_inputs(api, name, asked):
         f"{name}, version 1",
     )
     assert found["incumbent"]["impact_ratio"] > 0.7  # its cuts per group count
+
+
+def test_the_report_says_what_is_unknown_of_an_imported_incumbent(api, name, asked, search):
+    data = TASK | {"dataset_id": asked["dataset_id"]}
+    points = f"feature,from,to,value,points\nincome,,{(middle := LOANS['income'].median())},,0\n"
+    spec = {"name": name, "sensitive": "race", "higher_is_favorable": True, "cutoff": 1}
+    imported(api, f"{points}income,{middle},,,1", data["dataset_id"], **spec)
+    found = ok(api.run_job("/v1/searches", **data, incumbent={"model": name}, max_fits=1))
+    assert "scores_unchecked" in [each["code"] for each in found["findings"]]
+    reports = (api.get(f"/v1/searches/{each['id']}/report").text for each in (found, search))
+    assert ["Not marked" in each for each in reports] == [True, False]
 
 
 @pytest.mark.parametrize(
