@@ -21,6 +21,9 @@ VARIANTS = (
     Tuning.of("boosting", trees=80, leaves=16, learning_rate=0.2, min_leaf_rows=100),
     Tuning.of("logistic", l2=100.0),
 )
+# The penalty adds curvature, which shortens every step of boosting. Under it, trees that suit the
+# plain loss are underfitted, so one path takes longer steps.
+BRISK = Tuning.of("boosting", leaves=12, learning_rate=0.25)
 # Fixed, and not the number of cores, so that every machine tries the same candidates.
 WAVE = 4
 FIRST_PENALTY, MAX_PENALTY = 0.25, 64.0
@@ -125,6 +128,7 @@ class Explorer:
         goes on.
         """
         paths_afforded = max((until - len(self.trials.tried)) // PATH_FITS, 1)
+        self.trials.run([Recipe(BRISK)], until=until - PATH_FITS)
         starts = {each.recipe: each for each in self._starts()}
         ends = dict(list(starts.items())[:paths_afforded])
         for next_penalty in (self._approach, self._leap):
@@ -145,7 +149,10 @@ class Explorer:
         within = (each for each in tried if each.auc >= self._floor(each))
         whole = [each for each in tried if not each.recipe.dropped]
         best = max(within, key=lambda each: each.ratio, default=tried[0])
-        return [*whole[:1], best, *whole[1:2], tried[0]]
+        brisk = [
+            each for each in whole if each.recipe.tuning == BRISK and each.auc >= self._floor(each)
+        ]
+        return [*brisk, *whole[:1], best, *whole[1:2], tried[0]]
 
     def _leap(self, last: Tried) -> float | None:
         """A shorter step would often land just within the limit, win, and not be confirmed."""
