@@ -72,7 +72,8 @@ def plan_search(
     fields = request.model_dump(include=set(TrainingData.model_fields))
     data = TrainingData(**fields | {"sensitive": request.sensitive or shares})
     if data.missing is None and model is not None and model.missing:
-        codes = {name: list(own) for name, own in model.missing.items()}
+        roles = {identity(name) for name in (data.target, *as_list(data.sensitive))}
+        codes = {n: list(own) for n, own in model.missing.items() if identity(n) not in roles}
         data = data.model_copy(update={"missing": codes})
     reserved = _reserved(table, request, model)
     if data.features:
@@ -134,11 +135,7 @@ def _with_inputs(
         raise InputError("no_features", detail, "features")
     coded = [*(name for name, kind in inputs.items() if kind == "category"), *asked]
     categorical = "all" if data.categorical == "all" else coded
-    codes = {name: list(own) for name, own in model.missing.items() if own and name in inputs}
-    missing = data.missing if data.missing is not None else codes or None
-    return data.model_copy(
-        update={"features": features, "categorical": categorical, "missing": missing}
-    )
+    return data.model_copy(update={"features": features, "categorical": categorical})
 
 
 def as_incumbent_reads(table: Table, request: SearchRequest, model: Model | None) -> Table:

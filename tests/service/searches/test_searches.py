@@ -64,6 +64,14 @@ def test_a_stored_incumbent_brings_its_rate_and_inputs(api, name, asked):
     assert found["incumbent"]["impact_ratio"] > 0.7  # its cuts per group count
 
 
+def test_an_incumbents_codes_do_not_bar_a_search_by_one_of_its_inputs(api, name, asked):
+    data = TASK | {"dataset_id": asked["dataset_id"]}
+    api.fit(name=name, **data, features=["income", "sample"], missing=[-9])
+    data |= {"sensitive": "sample", "incumbent": {"model": name}}
+    found = ok(api.run_job("/v1/searches", **data, max_fits=1))
+    assert found["request"]["missing"] == {"income": ["-9"]}
+
+
 def test_the_report_says_what_is_unknown_of_an_imported_incumbent(api, name, asked, search):
     data = TASK | {"dataset_id": asked["dataset_id"]}
     points = f"feature,from,to,value,points\nincome,,{(middle := LOANS['income'].median())},,0\n"
