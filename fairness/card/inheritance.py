@@ -11,7 +11,7 @@ _SUPERSEDED = frozenset(
         *("tie_gap", "gap_remains", "held_out_gap", "selection_rate_missed", "costly_ties"),
         *("unsteady_rate", "small_group", "rows_left_out", "outcomes_missing"),
         *("gap_with_rows_left_out", "gap_beyond_reference", "repeated_rows"),
-        *("less_fair_than_baseline", "declines_unmeasured"),
+        *("less_fair_than_baseline", "declines_unmeasured", "low_impact_ratio"),
         *("unknown_group", "unknown_outcome", "trained_rows", "trained_rows_unchecked"),
     }
 )

@@ -15,6 +15,7 @@ from fairness.methods.options import Options
 from fairness.rules.search import MIN_CUT_ROWS, TRIVIAL_SHARE, has_own_cut
 from fairness.rules.windows import SMALL_GROUP_ROWS, allowed_misses
 from fairness.scorers.blend import Blend
+from fairness.scorers.imported import Imported
 from fairness.serving.results import Notice
 
 # Below this many rows, a group's rate on new applicants can be off by 0.1.
@@ -136,16 +137,23 @@ def _disparities(tally: Tally, least_rows: int, *, opportunity: bool) -> dict[st
 
 def _gap_without_goal(evidence: Evidence) -> Iterator[Notice]:
     """A method that promises no parity cannot miss it, though it is chosen to narrow the gap."""
-    options, held = evidence.options, evidence.trial.tally
-    if options.method.name == "baseline" or options.method.promises_parity:
-        return
+    method = evidence.options.method
+    # A plain fit is a yardstick. An import is the model in use.
+    is_yardstick = method.name == "baseline" and not isinstance(evidence.rule.scorer, Imported)
+    if not (is_yardstick or method.promises_parity):
+        yield from low_ratio(evidence)
+
+
+def low_ratio(evidence: Evidence) -> Iterator[Notice]:
+    held = evidence.trial.tally
     rates = held.rates[held.rows >= SMALL_GROUP_ROWS]
     if len(rates) and rates.min() < FOUR_FIFTHS * rates.max():
         yield Notice(
             "low_impact_ratio",
             "This method does not hold the decisions to parity, and on held-out rows it leaves an "
             f"impact ratio under four fifths: {rates.min():.1%} approved in one group, and "
-            f"{rates.max():.1%} in another. The method 'thresholds' can close the gap.",
+            f"{rates.max():.1%} in another. The method 'thresholds' can close the gap, but reads "
+            "the attribute at each decision, which the law may bar.",
         )
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from fairness.card import Card, Notice, RowCounts, write_card
 from fairness.card.evidence import Evidence
 from fairness.card.held_out import hold_out
+from fairness.card.rule_warnings import low_ratio
 from fairness.core.errors import InputError
 from fairness.data.sample import Sample
 from fairness.learners.training import Trainer
@@ -72,11 +73,12 @@ def adopt(
     evidence = Evidence(options, prepared.groups, sample, rule, scores, trials[0], trials[-1])
     model, card = write_card(evidence, Trainer(recipe.narrow(train)), frame, task, prepared)
     use = recipe.attribute_use
+    gap = () if recipe.penalty else low_ratio(evidence)  # a penalty's card has it already
     return replace(model, terms=replace(model.terms, attribute_use=use)), replace(
         card,
         attribute_use=use,
         rows=RowCounts(frame.height, len(parts.prepared.sample), prepared.left_out),
-        warnings=[*_notices(result, number, len(sample)), *_drawn(settings), *card.warnings],
+        warnings=[*_notices(result, number, len(sample)), *_drawn(settings), *gap, *card.warnings],
     )
 
 

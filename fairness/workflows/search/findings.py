@@ -181,8 +181,9 @@ def about_incumbent(
         yield finding(
             "incumbent_no_better_than_chance",
             "high",
-            f"The incumbent's AUC is {old.standing.auc:.3f}, which could be chance alone, so "
-            "the limit on the loss of AUC protects nothing. Check the outcome and the score.",
+            f"The incumbent's AUC on the selection rows, {old.standing.auc:.3f}, could be chance "
+            "alone, so the limit on the loss of AUC protects nothing. Check the outcome and the "
+            "score.",
         )
 
 

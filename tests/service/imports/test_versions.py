@@ -150,3 +150,15 @@ def test_outcomes_of_the_approved_alone_say_nothing_of_the_declined(api, name, l
     figures = [card["measured"]["recall"], card["measured"]["opportunity_gap"]]
     figures += [each["true_positive_rate"] for each in card["groups"]]
     assert {each is None for each in figures} == {not overrides}
+
+
+def test_a_ratio_under_four_fifths_is_flagged_for_as_long_as_it_lasts(api, name):
+    def applicants(high_earners):
+        incomes = [90_000] * high_earners + [1] * (100 - high_earners) + [90_000, 1] * 50
+        rows = {"income": incomes, "housing": "rent", "sex": ["F"] * 100 + ["M"] * 100}
+        return api.upload(pl.DataFrame(rows))["id"]
+
+    card = imported(api, SCORECARD, applicants(39), name=name, **SPEC)
+    assert "low_impact_ratio" in warning_codes(card)
+    card = ok(api.run_job(f"/v1/models/{name}/recalibrations", dataset_id=applicants(45)))
+    assert "low_impact_ratio" not in warning_codes(card)

@@ -160,6 +160,15 @@ def test_a_recommendation_says_how_much_of_it_is_unmeasured(is_known, severity):
     assert told["outcomes_missing"].severity == severity
 
 
+def test_an_adopted_candidate_that_leaves_a_low_ratio_says_so():
+    options = {"max_fits": 1, "required": ["area"]}
+    frame = LOANS.with_columns(repaid=pl.col("old_score") > pl.col("old_score").median())
+    task = replace(TASK, labels=Labels([True]))
+    _, card = adopt(frame, task, settings(**options), run(frame, task, **options), 1)
+    assert card.held_out.impact_ratio < 0.8
+    assert [each.code for each in card.warnings].count("low_impact_ratio") == 1
+
+
 def test_the_library_call_is_the_same_search_in_any_order_of_rows():
     frame = LOANS.reverse().to_pandas()
     given = {"incumbent_scores": -frame["old_score"], "selection_rate": 0.5, "favorable": "yes"}
