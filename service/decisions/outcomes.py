@@ -19,13 +19,14 @@ from service.access.activity import record_activity
 from service.decisions.counts import recounting
 from service.decisions.entries import as_json, indexable
 from service.decisions.schemas import Outcome, OutcomesAttached, OutcomesRequest
+from service.decisions.standing import IS_REAL
 from service.kit.errors import ConflictError, NotFoundError
 from service.kit.schemas import check_record_count
 from service.models.catalog import load_version
 from service.storage.records import DecisionRecord
 from service.storage.store import Store
 
-Logged = Row[str, str | None, str, int, str, str | None, float | None]
+Logged = Row[str, str | None, str, int, str, str | None, float | None, bool]
 Change = dict[str, Any]
 Identities = frozenset[tuple[str | None, str | None]]
 
@@ -135,6 +136,7 @@ class Finder:
                 log.source,
                 log.sensitive,
                 log.bias,
+                IS_REAL.label("real"),
             )
             query = query.where(key.in_(wanted))
             found = defaultdict(list)
@@ -151,7 +153,8 @@ class Finder:
     def decisions_of(self, item: Outcome) -> list[Logged]:
         index = self._by_applicant if item.decision_id is None else self._by_decision
         if found := index.get(_named_id(item)):
-            return found
+            # An applicant's trials must not swell the count, nor stand in a correction's way.
+            return [each for each in found if each.real] or found
         detail = f"the log of {quote(self._name)} has nothing under {quote(_named_id(item))}."
         raise InputError("unknown_decision", detail)
 

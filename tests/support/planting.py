@@ -38,7 +38,7 @@ def plant(api, loans):
     faulty = pl.concat([with_planted(loans, income=UNREADABLE), rows[3]])
     faulty_file = {"dataset_id": api.upload(faulty)["id"], **IDS}
     jobs = [
-        ok(api.post(f"{model}/batches", json=each | {"explain": True}), 202)
+        ok(api.post(f"{model}/batches", json=each | {"explain": True, "notices": True}), 202)
         for each in (file, faulty_file)
     ]
     assert [api.wait(job)["status"] for job in jobs] == ["succeeded"] * 2
@@ -47,6 +47,8 @@ def plant(api, loans):
     outcome = {"applicant_id": WHO, "outcome": "yes"}
     ok(api.post(f"{model}/outcomes", json={"outcomes": [outcome]}))
     api.run_job(f"{model}/outcome-files", **file, truth="approved")
+    unmatched = ok(api.post(f"{model}/outcome-files", json=file | {"truth": "note"}), 202)
+    assert api.wait(unmatched)["error"]["code"] == "unmatched_rows"
     audit = {"decision": "approved", "favorable": "yes", "sensitive": LOANS["sensitive"]}
     paired = api.audit(**file, **audit, controls=["income"], reference={"sex": "Male"})
     assert WHO in api.get(f"/v1/audits/{paired['id']}/pairs").text

@@ -73,9 +73,25 @@ def test_only_real_decisions_count(own, file, loans):
     source = api.audit(model="loans")["source"]
     assert source["rows"] == 60
     assert "242 of the logged decisions" in source["notes"][0]
+    outcome = {"applicant_id": records[0]["applicant_id"], "outcome": "yes"}
+    assert ok(api.post(f"{MODEL}/outcomes", json={"outcomes": [outcome]}))["decisions"] == 1
     assert_consistent(own)
     other = Api(own.url, create_key(own.store, "other", Role.PREDICTOR)[1])
     refused(other.post(void, json={"reason": "Mine"}), 403, "forbidden")
+
+
+def test_a_trial_is_no_retry_of_a_real_decision_and_v2_takes_one(own, loans):
+    [record], key = loans.head(1).cast(pl.String).to_dicts(), {"Idempotency-Key": "once"}
+    ok(own.api.post(f"{MODEL}/predict", json={"records": [record], "trial": True}, headers=key))
+    real = own.api.post(f"{MODEL}/predict", json={"records": [record]}, headers=key)
+    refused(real, 409, "idempotency_key_reused")
+    ok(own.api.put(f"{MODEL}/review", json={"share": 1}))
+    inputs = [
+        {"name": k, "datatype": "BYTES", "shape": [1], "data": [v]} for k, v in record.items()
+    ]
+    body = {"inputs": inputs, "parameters": {"trial": True}, "outputs": [{"name": "review"}]}
+    assert ok(own.api.post("/v2/models/loans/infer", json=body))["outputs"][0]["data"] == [True]
+    assert counted(own.api) is None
 
 
 def test_retention_reaches_the_groups_of_trials(own, loans):
