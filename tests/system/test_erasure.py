@@ -1,23 +1,20 @@
 """Erasure and retention on both databases, down to the bytes and the query plans."""
 
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from sqlalchemy import event, text
 
 from service.access.keys import create_key, list_keys, revoke_key
-from service.kit.settings import Settings
 from service.runtime.backup import back_up
-from service.runtime.housekeeping import keep_house
-from service.storage.store import Store
 from service.web.roles import Role
 from tests.support.in_process import Service
 from tests.support.installation import assert_consistent, logged_ids
 from tests.support.planting import PLANTED, WHO, plant, traces
 from tests.support.postgres import find_binaries
-from tests.support.server import ok
+from tests.support.server import Worker, eventually, ok
 
 KEY = "an admin's key for these tests"
 
@@ -73,17 +70,16 @@ def test_retention_by_two_workers_at_once_leaves_no_byte(service):
     # Retention leaves uploads alone.
     for dataset in ok(service.api.get("/v1/datasets"))["items"]:
         ok(service.api.delete(f"/v1/datasets/{dataset['id']}"), 204)
-    together = threading.Barrier(2)
-
-    def work(_):
-        store = Store(Settings(**service.settings, retention_days=1e-7))
-        together.wait()
-        keep_house(store)
-        store.database.engine.dispose()
-
-    with ThreadPoolExecutor(2) as workers:
-        list(workers.map(work, range(2)))
-    assert (held(service), logged_ids(service)) == (set(), set())
+    settings = service.settings | {"retention_days": 1e-7}
+    workers = [Worker(service.folder / name, **settings) for name in ("one", "two")]
+    with ExitStack() as running:
+        with ThreadPoolExecutor(2) as together:  # each applies retention as it starts
+            list(together.map(running.enter_context, workers))
+        eventually(lambda: not logged_ids(service))
+        eventually(lambda: not held(service))
+        for worker in workers:
+            assert worker.process.poll() is None
+            assert '"error"' not in worker.output.lower()
     assert_consistent(service)
 
 
