@@ -17,6 +17,11 @@ _MODELS = Remainder(
 _BACKUPS = Remainder(
     place="backups", code="copies", message="Earlier backups and downloads are not changed."
 )
+_OTHER_MODELS = Remainder(
+    place="decisions",
+    code="other_models",
+    message="The decisions, seats and batches of other models were not searched.",
+)
 _INFERRED = Remainder(
     place="decisions",
     code="inferred",
@@ -62,6 +67,8 @@ def receipt(store: Store, record: ErasureRecord) -> Erasure:
         counts = models.setdefault(found.model, ModelCounts(model=found.model))
         setattr(counts, found.place, getattr(counts, found.place) + found.rows)
     remaining = [*plan.remaining, *[_INFERRED] * (record.scope == "sensitive"), _MODELS, _BACKUPS]
+    if record.model:
+        remaining.append(_OTHER_MODELS)
     if not store.database.is_sqlite:
         remaining.append(_VACUUM)
     elif record.finished_at and not record.flushed:

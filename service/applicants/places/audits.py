@@ -7,21 +7,24 @@ from typing import Any
 from sqlalchemy import ColumnElement, delete, func, or_, select, union
 
 from service.applicants.places.place import Found, Place, Subject
+from service.applicants.schemas import Remainder
 from service.kit.ids import id_floor
 from service.storage.records import AuditPairRecord as Kept
 from service.storage.records import AuditRecord
 
 
 class AuditPairs(Place):
-    def find(self, subject: Subject) -> Iterator[Found]:
+    def find(self, subject: Subject) -> Iterator[Found | Remainder]:
         audits = Kept.audit_id, Kept.model
         query = select(*audits, func.count()).where(_naming(subject)).group_by(*audits)
         with self.store.database.reading() as session:
             for audit_id, model, rows in session.execute(query.order_by(Kept.audit_id)).all():
-                if subject.covers(model, audit_id):
-                    summary = select(AuditRecord.summary).where(AuditRecord.id == audit_id)
-                    name = session.scalars(summary).one()["source"]["name"]
-                    yield Found(place="audits", id=audit_id, name=name, model=model, rows=rows)
+                if audit_id > subject.until:
+                    break
+                summary = select(AuditRecord.summary).where(AuditRecord.id == audit_id)
+                name = session.scalars(summary).one()["source"]["name"]
+                found = Found(place="audits", id=audit_id, name=name, model=model, rows=rows)
+                yield found if subject.covers(model, audit_id) else found.skipped()
 
     def export(self, subject: Subject, found: Found) -> list[Any]:
         query = select(Kept).where(Kept.audit_id == found.id, _naming(subject)).limit(1)

@@ -38,31 +38,39 @@ class _Uses:
 class Datasets(Place):
     def find(self, subject: Subject) -> Iterator[Found | Remainder]:
         for record in self._records():
+            if record.id > subject.until:
+                break
             models = self._uses[record.id].models
-            if record.id > subject.until or subject.model not in (None, *models):
-                continue
-            name = quote(record.name)
-            if subject.applicant_id is None:
-                message = f"The dataset {name} keeps whatever groups it has."
-                yield Remainder(place="datasets", id=record.id, code="kept", message=message)
-                continue
-            try:
-                rows, without_id = self._rows(subject, record)
-            except UNREADABLE:
-                yield unreadable("datasets", record.id, name)
-                continue
-            if without_id:
-                message = f"Rows of {name} with no known id cannot be searched: {without_id:,}."
-                yield Remainder(place="datasets", id=record.id, code="no_id", message=message)
-            if rows:
-                yield Found(
-                    place="datasets",
-                    id=record.id,
-                    name=record.name,
-                    model=subject.model or (min(models) if len(models) == 1 else None),
-                    rows=len(rows),
-                    file=record.file,
-                )
+            covered = subject.model in (None, *models)
+            for each in self._search(subject, record):
+                if isinstance(each, Found):
+                    yield each if covered else each.skipped()
+                elif covered or not models:  # a file of no model may well be about this one's
+                    yield each
+
+    def _search(self, subject: Subject, record: DatasetRecord) -> Iterator[Found | Remainder]:
+        name, models = quote(record.name), self._uses[record.id].models
+        if subject.applicant_id is None:
+            message = f"The dataset {name} keeps whatever groups it has."
+            yield Remainder(place="datasets", id=record.id, code="kept", message=message)
+            return
+        try:
+            rows, without_id = self._rows(subject, record)
+        except UNREADABLE:
+            yield unreadable("datasets", record.id, name)
+            return
+        if without_id:
+            message = f"Rows of {name} with no known id cannot be searched: {without_id:,}."
+            yield Remainder(place="datasets", id=record.id, code="no_id", message=message)
+        if rows:
+            yield Found(
+                place="datasets",
+                id=record.id,
+                name=record.name,
+                model=subject.model or (min(models) if len(models) == 1 else None),
+                rows=len(rows),
+                file=record.file,
+            )
 
     def export(self, subject: Subject, found: Found) -> list[Any]:
         return self._open(subject, found)[2].to_dicts()

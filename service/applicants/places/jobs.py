@@ -39,11 +39,10 @@ class JobErrors(Place):
         with self.store.database.reading() as session:
             failed, unfinished = _failed(session), session.scalars(running).all()
         for job, detail in failed if subject.applicant_id and subject.scope == "all" else ():
-            if subject.covers(job.model, job.id) and quotes_any(
-                detail, {subject.applicant_id or ""}
-            ):
+            if job.id <= subject.until and quotes_any(detail, {subject.applicant_id or ""}):
                 name = f"A failed {job.kind} job"
-                yield Found(place="jobs", id=job.id, name=name, model=job.model, rows=1)
+                found = Found(place="jobs", id=job.id, name=name, model=job.model, rows=1)
+                yield found if subject.covers(job.model, job.id) else found.skipped()
         for job in unfinished:
             if job.model is None or subject.covers(job.model, job.id):
                 message = f"A job ({job.kind}) was running, and may have read the data. " + (

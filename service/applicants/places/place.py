@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from fairness.core.errors import quote
 from service.applicants.schemas import Holding, Remainder
 from service.storage.store import Store
 
@@ -25,6 +26,14 @@ class Subject:
 
 class Found(Holding):
     file: str | None = None  # that an erasure replaces
+
+    def skipped(self) -> Remainder:
+        """It holds the id, and is not of the model that was named."""
+        message = (
+            f"Skipped, since it is not this model's: {quote(self.name)}, among the {self.place}. "
+            f"Rows with this id: {self.rows:,}. If they are this person's, name no model."
+        )
+        return Remainder(place=self.place, id=self.id, code="skipped", message=message)
 
 
 class Place(ABC):

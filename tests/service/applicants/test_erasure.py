@@ -81,6 +81,20 @@ def test_a_planted_applicant_is_exported_and_then_in_no_byte(own, loans):
     assert_consistent(own)
 
 
+def test_a_receipt_for_one_model_lists_what_it_skipped(own, loans):
+    plant(own.api, loans)
+    unused = own.api.upload(with_planted(loans, note="unused"))["id"]
+    no_id, without = (own.api.upload(f"{column}\nx\n")["id"] for column in ("ref", "applicant_id"))
+    held = search(own.api, WHO)[None]
+    assert ([each["id"] for each in held["datasets"]], len(held["audits"])) == ([unused], 1)
+    receipt = erase(own.api, WHO, model="loans", datasets=True)
+    skipped = {each for code, each in left(receipt) if code == "skipped"}
+    assert skipped == {unused, held["audits"][0]["id"], held["jobs"][0]["id"]}
+    assert search(own.api, WHO)[None]["datasets"] == held["datasets"]
+    assert {("no_id", no_id), ("other_models", None)} <= left(receipt)
+    assert not any(each in json.dumps(receipt) for each in (without, WHO))
+
+
 def test_another_models_applicant_with_the_same_id_stays(server, api, loans_request, rows, name):
     api.fit(name=name, **loans_request)
     [mine, _] = [api.predict(model, rows[3].to_dicts(), **IDS)[0] for model in (name, "loans")]
