@@ -1,6 +1,7 @@
 """Trials, voiding and declines."""
 
 import json
+import re
 from datetime import timedelta
 
 import polars as pl
@@ -174,3 +175,12 @@ def test_an_applicant_with_two_offers_declines_one(own, loans):
     shown = own.cli("seats", "show", selection["id"], "--url", own.url).stdout
     statuses = pl.read_csv(shown.encode()).select("programme", "status")
     assert dict(statuses.iter_rows()) == {"Law": "declined", "Art": "selected"}
+
+
+def test_an_applicants_page_gives_the_final_word_and_marks_what_is_not_real(own, file):
+    last = fill(own.api, file, seats=1, trial=True)["waitlist"][-1]
+    review = {"favorable": True, "reason": "Appeal"}
+    ok(own.api.post(f"/v1/decisions/{entry(own.api, last)['id']}/reviews", json=review), 201)
+    page = Client(own.url).open("/applicants").send({"applicant_id": last})
+    words = re.sub("<[^>]+>", " ", page.text).split()
+    assert "Favorable Reviewed Offered Trial" in " ".join(words)
