@@ -135,6 +135,8 @@ def _plan(store: Store, record: ErasureRecord) -> tuple[Plan, list[tuple[Place, 
                 plan.replaced_files.update(filter(None, [found.file]))
                 if (found.place, found.id, found.model) not in counted:
                     plan.found.append(found)
+    if record.applicant_id:
+        plan.mask(record.applicant_id)
     return plan, work
 
 

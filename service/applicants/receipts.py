@@ -1,8 +1,11 @@
 """What an erasure took and what it left, as it is stored and as it is shown."""
 
+import re
+
 from pydantic import BaseModel
 from sqlalchemy import select
 
+from service.applicants.places.jobs import QUOTED
 from service.applicants.places.place import Found
 from service.applicants.schemas import Erasure, Holding, ModelCounts, Remainder
 from service.kit.paging import Page, Paging, paginate
@@ -39,6 +42,13 @@ _VACUUM = Remainder(
     code="vacuum",
     message="PostgreSQL keeps erased rows on its own disk until a vacuum, and in its archives.",
 )
+_MASK = "[id]"
+_NAMED = Remainder(
+    place="datasets",
+    code="named",
+    message=f"A file's name holds the id, where this receipt has {_MASK}. Names are not erased: "
+    "they stay with what was made from the file, and in the activity record.",
+)
 
 
 class Plan(BaseModel):
@@ -47,6 +57,14 @@ class Plan(BaseModel):
     found: list[Found] = []
     remaining: list[Remainder] = []
     replaced_files: set[str] = set()
+
+    def mask(self, applicant_id: str) -> None:
+        """One applicant's file is often named after them."""
+        whole_id = re.compile(rf"(?<![^\W_]){re.escape(applicant_id)}(?![^\W_])")
+        for found in self.found:
+            found.name = whole_id.sub(_MASK, found.name) if found.id else found.name
+        for left in self.remaining:
+            left.message = QUOTED.sub(lambda name: whole_id.sub(_MASK, name[0]), left.message)
 
 
 def get_erasure(store: Store, erasure_id: str) -> Erasure:
@@ -67,6 +85,8 @@ def receipt(store: Store, record: ErasureRecord) -> Erasure:
         counts = models.setdefault(found.model, ModelCounts(model=found.model))
         setattr(counts, found.place, getattr(counts, found.place) + found.rows)
     remaining = [*plan.remaining, *[_INFERRED] * (record.scope == "sensitive"), _MODELS, _BACKUPS]
+    if _MASK in plan.model_dump_json():
+        remaining.append(_NAMED)
     if record.model:
         remaining.append(_OTHER_MODELS)
     if not store.database.is_sqlite:

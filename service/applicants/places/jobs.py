@@ -14,7 +14,7 @@ from service.storage.records import JobRecord
 from service.tables.pruning import quotes_any
 
 _WITHHELD = "The cause quoted data that has since been erased."
-_QUOTED = re.compile(r"(?<!\w)'(.+?)'(?!\w)")
+QUOTED = re.compile(r"(?<!\w)'(.+?)'(?!\w)")
 
 
 def _failed(session: Session, *chosen: ColumnElement[bool]) -> list[tuple[JobRecord, str]]:
@@ -27,7 +27,7 @@ def withhold_errors(
 ) -> None:
     """Replace the errors that quote one of these values or, without any, whatever they quote."""
     for job, detail in _failed(session, chosen):
-        if _QUOTED.search(detail) if quoting is None else quotes_any(detail, quoting):
+        if QUOTED.search(detail) if quoting is None else quotes_any(detail, quoting):
             job.error = (job.error or {}) | {"detail": _WITHHELD}
 
 
@@ -65,7 +65,7 @@ class JobErrors(Place):
     def ids(self) -> Iterator[str]:
         with self.store.database.reading() as session:
             for _, detail in _failed(session):
-                yield from _QUOTED.findall(detail)
+                yield from QUOTED.findall(detail)
 
     def expire(self, cutoff: datetime, *, only_sensitive: bool) -> None:
         with self.store.database.writing() as session:

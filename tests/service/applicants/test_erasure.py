@@ -331,3 +331,14 @@ def test_a_long_read_delays_only_the_overwriting(own, loans, monkeypatch):
     keep_house(own.store)
     assert ("journal", None) not in left(ok(own.api.get(f"/v1/erasures/{receipt['id']}")))
     assert traces(own.data_dir) == set()
+
+
+def test_a_file_that_is_named_after_the_applicant_stays_off_the_receipt(own, rows):
+    rows[3, "applicant_id"] = "1"
+    for file in ("form_1.csv", "round 11.csv"):
+        own.api.run_job(BATCHES, dataset_id=own.api.upload(rows, file)["id"], **IDS)
+    receipt = erase(own.api, "1")
+    assert [e["name"] for e in receipt["erased"]] == ["form_[id].csv", "round 11.csv", "The log"]
+    assert receipt["remaining"][0]["message"] == "The dataset 'form_[id].csv' keeps their rows: 1."
+    assert ("named", None) in left(receipt)
+    assert ("named", None) not in left(erase(own.api, rows["applicant_id"][0]))
