@@ -8,14 +8,16 @@ from typing import Any
 import polars as pl
 from sqlalchemy import ColumnElement, Row, func, select
 
+from fairness.core.errors import quote
 from service.applicants.places.place import Found, Place, Subject
 from service.applicants.schemas import Remainder
 from service.decisions.catalog import get_decision
 from service.decisions.entries import ROWS_PER_COMMIT
 from service.decisions.erasure import erase_before, erase_entries, erase_where
+from service.models.columns import has_columns
 from service.selections.catalog import open_selection
 from service.storage.records import DecisionRecord as Logged
-from service.storage.records import SelectionRecord
+from service.storage.records import SelectionRecord, VersionRecord
 from service.storage.store import Store
 
 _NO_ID = "Decisions that were made without an id cannot be searched. Only retention erases them."
@@ -39,6 +41,8 @@ class Log(Place):
             counts = dict(Counter(each.model for each in self._entries(subject)))
             yield from self._selections(subject)
             yield Remainder(place="decisions", code="no_id", message=_NO_ID)
+        if subject.scope == "sensitive":
+            yield from self._programmes(subject)
         for model, rows in counts.items():
             if rows:
                 yield Found(place="decisions", id=None, name="The log", model=model, rows=rows)
@@ -58,6 +62,21 @@ class Log(Place):
         for each in records:
             name, rows = each.result["dataset"]["name"], seats[each.id]
             yield Found(place="selections", id=each.id, name=name, model=each.model, rows=rows)
+
+    def _programmes(self, subject: Subject) -> Iterator[Remainder]:
+        """Seats that were filled by group keep it as the name of a programme."""
+        query = select(SelectionRecord).order_by(SelectionRecord.id)
+        if subject.applicant_id is not None:
+            origins = {each.origin for each in entries_of(self.store, subject)}
+            query = query.where(SelectionRecord.id.in_(origins))
+        with self.store.database.reading() as session:
+            for each in session.scalars(query).all():
+                if not ((per := each.result.get("per")) and subject.covers(each.model, each.id)):
+                    continue
+                version = session.get(VersionRecord, (each.model, each.result["version"]))
+                if version is None or has_columns(version.card["spec"]["sensitive"], [per]):
+                    message = f"Seats were filled by {quote(per)}, which stays as their programme."
+                    yield Remainder(place="selections", id=each.id, code="kept", message=message)
 
     def export(self, subject: Subject, found: Found) -> list[Any]:
         if found.id is None:

@@ -342,3 +342,13 @@ def test_a_file_that_is_named_after_the_applicant_stays_off_the_receipt(own, row
     assert receipt["remaining"][0]["message"] == "The dataset 'form_[id].csv' keeps their rows: 1."
     assert ("named", None) in left(receipt)
     assert ("named", None) not in left(erase(own.api, rows["applicant_id"][0]))
+
+
+def test_a_receipt_says_that_seats_filled_by_group_keep_it(own, rows, name):
+    file, made = {"dataset_id": own.api.upload(rows)["id"], **IDS}, {}
+    for per in ("sex", "housing"):
+        request = file | {"per": per, "seats": dict.fromkeys(rows[per], 1)}
+        made[per] = ok(own.api.post("/v1/models/loans/selections", json=request), 201)["id"]
+    for whose in (name, None):
+        remaining = erase(own.api, whose, model="loans", scope="sensitive")["remaining"]
+        assert [each["id"] for each in remaining if each["place"] == "selections"] == [made["sex"]]
