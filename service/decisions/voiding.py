@@ -1,5 +1,7 @@
 """Taking back a batch or a selection: its entries stay in the log, and no longer count."""
 
+from typing import Any
+
 from sqlalchemy import select, update
 
 from service.access.activity import record_activity
@@ -8,7 +10,13 @@ from service.decisions.entries import ROWS_PER_COMMIT
 from service.decisions.schemas import Voiding, VoidRequest
 from service.kit.errors import ForbiddenError
 from service.kit.ids import now
-from service.storage.records import BatchRecord, DecisionRecord, JobRecord, SelectionRecord
+from service.storage.records import (
+    AuditRecord,
+    BatchRecord,
+    DecisionRecord,
+    JobRecord,
+    SelectionRecord,
+)
 from service.storage.store import Store, require
 from service.web.roles import Caller, Role
 
@@ -55,5 +63,12 @@ def _void(
             if earlier := record.result.get("voided"):
                 return Voiding.model_validate(earlier)
             record.result = record.result | {"voided": voiding.model_dump(mode="json")}
+            if audit := session.get(AuditRecord, record.result.get("audit_id") or ""):
+                audit.summary, audit.result = _marked(audit.summary), _marked(audit.result)
         record_activity(session, caller.name, f"{noun}.voided", f"{made.model} ({made.id})")
     return voiding
+
+
+def _marked(audit: dict[str, Any]) -> dict[str, Any]:
+    """A selection's own audit must not pass for one of real offers."""
+    return audit | {"source": audit["source"] | {"name": f"{audit['source']['name']} (voided)"}}

@@ -69,6 +69,10 @@ def test_only_real_decisions_count(own, file, loans):
     for reason in ("Too many seats", "Again"):
         assert ok(api.post(void, json={"reason": reason}))["reason"] == "Too many seats"
     refused(decline(api, mistake), 409, "selection_voided")
+    names = {each["id"]: each["source"]["name"] for each in ok(api.get("/v1/audits"))["items"]}
+    assert [*names.values()] == ["data.csv", "data.csv (voided)", "data.csv (trial)"]
+    audit = ok(api.get(f"/v1/audits/{mistake['audit_id']}"))
+    assert audit["source"]["name"] == "data.csv (voided)"
 
     assert counted(api) == (60, 20)
     source = api.audit(model="loans")["source"]
