@@ -188,3 +188,10 @@ def test_an_applicants_page_gives_the_final_word_and_marks_what_is_not_real(own,
     page = Client(own.url).open("/applicants").send({"applicant_id": last})
     words = re.sub("<[^>]+>", " ", page.text).split()
     assert "Favorable Reviewed Offered Trial" in " ".join(words)
+
+
+def test_a_selections_audit_does_not_pass_for_one_of_offers_that_a_review_changed(own, file):
+    made, review = fill(own.api, file, seats=1), {"favorable": True, "reason": "Appeal"}
+    last = entry(own.api, made["waitlist"][-1])
+    ok(own.api.post(f"/v1/decisions/{last['id']}/reviews", json=review), 201)
+    assert "Audit of the first offers" in Client(own.url).open(f"/seats/{made['id']}").text
