@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
-from functools import cache
+from datetime import datetime, timedelta
+from functools import cache, lru_cache
 from typing import Any
 
 from pydantic_core import from_json
@@ -49,7 +49,7 @@ def count(connection: Connection, *, added: Entries, removed: Entries = ()) -> N
     faults: Changes = defaultdict(lambda: [0])
     for sign, entries in ((1, added), (-1, removed)):
         for entry in entries:
-            hour = entry["created_at"].replace(minute=0, second=0, microsecond=0)
+            hour = _hour_of(entry["created_at"])
             source = NOT_REAL if entry.get("trial") or entry.get("voided") else entry["source"]
             place = entry["model"], hour, entry["version"], source
             change = decisions[*place, entry["sensitive"] or "", entry["score_bin"]]
@@ -64,6 +64,11 @@ def count(connection: Connection, *, added: Entries, removed: Entries = ()) -> N
                 faults[*place, *fault][0] += sign
     _apply(connection, DecisionCountRecord, decisions)
     _apply(connection, InputCountRecord, faults)
+
+
+@lru_cache(maxsize=1)  # a batch's entries share their moment
+def _hour_of(moment: datetime) -> datetime:
+    return moment.replace(minute=0, second=0, microsecond=0)
 
 
 def input_faults(entry: Mapping[Any, Any]) -> set[tuple[str, str]]:

@@ -7,8 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic_core import to_json
-from sqlalchemy import Connection, column, insert, table
-from sqlalchemy.types import UserDefinedType
+from sqlalchemy import Connection
 
 from fairness.core.errors import InputError, quote
 from fairness.model import Model
@@ -16,6 +15,7 @@ from fairness.serving.deciding import Decider
 from fairness.serving.results import Applicant, Decision
 from service.decisions.counts import count
 from service.kit.ids import new_ids
+from service.storage.database import insert_rows
 from service.storage.records import DecisionRecord
 
 Entry = dict[str, Any]
@@ -26,24 +26,6 @@ ROWS_PER_COMMIT = 2_000
 
 # PostgreSQL cannot index much more, and one such row would fail a commit that others share.
 _MOST_INDEXED_BYTES = 2_000
-
-
-class _AsItIs(UserDefinedType[Any]):
-    cache_ok = True
-
-
-# Converting a value costs more than storing it, so only the columns that need it keep their type.
-# The others are numbers, JSON or our own text, none of which holds a NUL.
-_CONVERTED = ("created_at", "applicant_id", "programme")
-_INSERT = insert(
-    table(
-        DecisionRecord.__tablename__,
-        *(
-            column(each.name, each.type if each.name in _CONVERTED else _AsItIs())
-            for each in DecisionRecord.__table__.columns
-        ),
-    )
-)
 
 
 @dataclass(slots=True)
@@ -156,5 +138,5 @@ def _explanation(decision: Decision) -> str | None:
 
 def append(connection: Connection, entries: list[Entry]) -> None:
     if entries:
-        connection.execute(_INSERT, entries)
+        insert_rows(connection, DecisionRecord, entries)
         count(connection, added=entries)

@@ -2,10 +2,12 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc
+from sqlalchemy import URL, Connection, Dialect, Engine, create_engine, event, exc
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -104,6 +106,33 @@ class Database:
 def upsert(dialect: str, table: type[Record]) -> sqlite.Insert | postgresql.Insert:
     """An insert that offers `ON CONFLICT`, which both databases spell alike."""
     return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+def insert_rows(connection: Connection, table: type[Record], rows: list[dict[str, Any]]) -> None:
+    """Insert rows that all have the same keys, and need no column's default from Python.
+
+    Values are converted column by column. Row by row, SQLAlchemy took longer than the database.
+    """
+    statement, converters = _bulk_insert(connection.dialect, table, tuple(rows[0]))
+    columns = []
+    for name, convert in converters.items():
+        values = [row[name] for row in rows]
+        if convert is not None:
+            converted = {value: convert(value) for value in set(values)}
+            values = [converted[value] for value in values]
+        columns.append(values)
+    connection.exec_driver_sql(statement, list(zip(*columns, strict=True)))
+
+
+@lru_cache(maxsize=32)
+def _bulk_insert(
+    dialect: Dialect, table: type[Record], names: tuple[str, ...]
+) -> tuple[str, dict[str, Callable[[Any], Any] | None]]:
+    columns, quoted = table.__table__.columns, map(dialect.identifier_preparer.quote, names)
+    marks = ", ".join(["?" if dialect.name == "sqlite" else "%s"] * len(names))
+    statement = f"INSERT INTO {table.__tablename__} ({', '.join(quoted)}) VALUES ({marks})"
+    kinds = {name: columns[name].type.dialect_impl(dialect) for name in names}
+    return statement, {name: kind.bind_processor(dialect) for name, kind in kinds.items()}
 
 
 def _sqlite_engine(url: URL) -> Engine:
