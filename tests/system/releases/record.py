@@ -10,7 +10,11 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import lightgbm
+import xgboost
+
 from service.demo.population import loan_applications
+from tests.support.imports import imported
 from tests.support.server import Server, ok
 from tests.system.releases.surface import surface
 
@@ -24,6 +28,7 @@ MODELS = {
     "blind": {"method": "group_blind"},
     "bayes": {"method": "two_naive_bayes"},
     "remover": {"method": "prejudice_remover"},
+    "penalty": {"method": "gap_penalty", "directions": {"income": "higher"}},
 }
 
 
@@ -37,13 +42,25 @@ def use_everything(api):
     for name, options in MODELS.items():
         api.fit(name=name, **task, **options)
         predictions[name] = api.predict(name, **request, explain=True)
+    for name, content in _models_made_elsewhere(applicants).items():
+        imported(api, content, data["dataset_id"], name=name, selection_rate=0.5)
+        predictions[name] = api.predict(name, **request, explain=True)
 
     model = "/v1/models/logistic"
+    ok(api.put(f"{model}/reasons", json={"income": {"code": "R01", "text": "Income is low"}}))
+    final_word = {"favorable": True, "reason": "A guarantor was offered"}
+    decision = f"/v1/decisions/{api.predict('logistic', **request)[0]['decision_id']}"
+    api.post(f"{decision}/reviews", json=final_word).raise_for_status()
+    api.predict("svm", [request["records"][0] | {"applicant_id": "gone"}], id_column="applicant_id")
+    receipt = ok(api.post("/v1/erasures", json={"applicant_id": "gone"}))
     api.run_job(f"{model}/recalibrations", **data)
     outcome = {"applicant_id": "A-000001", "outcome": "yes"}
     ok(api.post(f"{model}/outcomes", json={"outcomes": [outcome]}))
     seats = {**data, "id_column": "applicant_id", "seats": 9, "per": "housing"}
     made = [
+        decision,
+        f"/v1/erasures/{receipt['id']}",
+        api.run_job("/v1/searches", **task, incumbent={"model": "trees"}, max_fits=3).url.path,
         api.run_job(f"{model}/batches", **data).url.path.removesuffix("/decisions"),
         api.run_job("/v1/comparisons", **task, tolerances=[0]).url.path,
         api.post(f"{model}/selections", json=seats).headers["location"],
@@ -55,6 +72,8 @@ def use_everything(api):
                     "decision": "approved",
                     "favorable": "yes",
                     "sensitive": ["sex", "housing"],
+                    "controls": ["income"],
+                    "id_column": "applicant_id",
                 },
                 {"model": "logistic"},
             )
@@ -64,6 +83,20 @@ def use_everything(api):
     paths = [*made, f"{model}/versions", *(f"/v1/{name}" for name in lists)]
     answers = {path: ok(api.get(path)) for path in paths}
     return {"request": request, "predictions": predictions, "answers": answers, "task": task}
+
+
+def _models_made_elsewhere(applicants):
+    X, declined = (
+        applicants.select("income", "debt_ratio").to_pandas(),
+        applicants["approved"] == "no",
+    )
+    trees = xgboost.XGBClassifier(n_estimators=3).fit(X, declined)
+    leaves = lightgbm.LGBMClassifier(n_estimators=3, verbosity=-1).fit(X, declined)
+    return {
+        "points": "feature,from,to,value,points\nincome,,5e4,,9\nincome,5e4,,,1\nincome,,,,5\n",
+        "trees": bytes(trees.get_booster().save_raw("json")),
+        "leaves": leaves.booster_.model_to_string(),
+    }
 
 
 def main():
