@@ -170,3 +170,11 @@ def test_refusals(changes, options, field):
     with pytest.raises(InputError) as refusal:
         audit(LOG.with_columns(**changes), **options)
     assert refusal.value.field == field
+
+
+def test_a_reason_for_refusal_explains_no_gap():
+    noted = DECLINED & (IS_B | (pl.col("score") < -0.5)) & (pl.int_range(pl.len()) % 2 == 0)
+    result = audit(LOG.with_columns(reason=noted), [*CONTROLS, "reason"])
+    assert adjusted(result).cvs is not None
+    assert "separation" in adjusted(result).doubts
+    assert "such as its reason" in message(result, "separation")

@@ -18,6 +18,7 @@ _FEWEST_OF_A_DECISION = 5
 _REVEALING = 0.6
 _MOST_LOST = 0.1
 _MOST_APART = 0.25
+_MOST_SETTLED = 0.25
 # Each end of the reference's range, so that one outlier does not stretch it over the group.
 _TAIL = 0.005
 
@@ -175,13 +176,31 @@ class Doubts:
                 "explain a gap."
             )
             self._add("separation", [*notes], text)
-        elif certain := float(design.weights @ fit.certain):
-            text = (
-                f"the controls settle the decision of {say.rows(round(certain))} without fail "
-                "(separation), as when all of a category are declined. Those add nothing to the "
-                "adjusted gaps."
+        if fit.certain.any():
+            self._settled_rows(design.weights * fit.certain)
+
+    def _settled_rows(self, settled: Floats) -> None:
+        """A reason for refusal, taken as a control, accounts for any gap, however it arose."""
+        design = self.design
+        text = (
+            f"the controls settle the decision of {say.rows(round(settled.sum()))} without fail "
+            "(separation), as when all of a category are declined. Those count as treated alike."
+        )
+        rows = np.array([settled * (1 - design.y), settled * design.y]) @ design.members.shares
+        most = (rows > _MOST_SETTLED * np.array([design.rows - design.totals, design.totals])).any(
+            0
+        )
+        hit = [
+            g
+            for g in self.present
+            if self.adjustment.answers(g) and most[[g, design.reference]].any()
+        ]
+        if hit:
+            text += (
+                " They are much of one decision, so no gap counts as explained. Leave out any "
+                "control that was recorded with the decision or after it, such as its reason."
             )
-            self._add("separation", [], text, "note")
+        self._add("separation", hit, text, "medium" if hit else "note")
 
     def _needs_the_group(self) -> bool:
         """Whether the controls alone leave more decisions unexplained than chance would."""
