@@ -27,13 +27,17 @@ class Estimate:
     rows: float = np.inf
 
     def interval(self, confidence: float) -> Interval | None:
-        margin = -stdtrit(self._freedom, (1 - confidence) / 2) * self.error
+        margin = -stdtrit(self._freedom, (1 - confidence) / 2) * self._error
         return interval(self.value - margin, self.value + margin)
 
     @property
     def p_value(self) -> float | None:
-        # In a perfect fit, rounding error must not pass for a difference.
-        return figure(2 * stdtr(self._freedom, -abs(self.value) / max(self.error, 1e-9)))
+        return figure(2 * stdtr(self._freedom, -abs(self.value) / self._error))
+
+    @property
+    def _error(self) -> float:
+        """In a perfect fit, rounding error must not pass for a difference."""
+        return max(self.error, 1e-9)
 
     @property
     def _freedom(self) -> float:

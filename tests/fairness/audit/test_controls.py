@@ -142,6 +142,7 @@ def test_a_gap_is_explained_only_if_the_interval_excludes_the_raw_gap():
 def test_amounts_that_follow_the_controls_exactly_show_no_gap():
     result = audit(LOG.with_columns(fee=3 * pl.col("score") + 0.1), amount="fee")
     assert adjusted(result).p_value > 0.9
+    assert "explained_by_controls" in codes(result)
 
 
 def test_the_reference_has_the_most_favorable_mean_and_one_row_settles_nothing():
