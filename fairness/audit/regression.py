@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_expit, stdtr, stdtrit
+from scipy.special import chdtrc, expit, log_expit, stdtr, stdtrit
 
 from fairness.audit.results import Interval, figure, interval
-from fairness.core.arrays import Bools, Floats
+from fairness.core.arrays import Bools, Floats, Ints
 from fairness.data.groups import MIN_REFERENCE_ROWS
 
 _BLOCK_ROWS = 20_000
@@ -113,6 +113,31 @@ def logistic(x: Floats, y: Floats, weights: Floats) -> LogisticFit:
         start = part.coefficients if settled else None
     fit = _assess(x, y, weights, _newton(x, y, weights, start))
     return _assess(x, y, weights, _carefully(x, y, weights)) if fit.separated else fit
+
+
+def own_slopes(
+    fit: Fit, x: Floats, y: Floats, weights: Floats, terms: int, parts: Sequence[Ints]
+) -> Iterator[float]:
+    """For each part of the rows, the p of a robust score test that the first `terms` suit it."""
+    if not parts:
+        return
+    fitted, slopes = x @ fit.coefficients, weights
+    if isinstance(fit, LogisticFit):
+        fitted = expit(fitted)
+        slopes = weights * fitted * (1 - fitted)
+    # In a perfect fit, what is left is rounding error.
+    left = np.where(np.abs(y - fitted) > 1e-6, y - fitted, 0)
+    squares = weights * left**2
+    bread, meat = np.linalg.pinv(gram(x, slopes), 1e-10, hermitian=True), gram(x, squares)
+    for rows in parts:
+        own = x[rows]
+        shared, own_meat = gram(own, slopes[rows])[:terms] @ bread, gram(own, squares[rows])
+        cross = shared @ own_meat[:, :terms]
+        spread = own_meat[:terms, :terms] - cross - cross.T + shared @ meat @ shared.T
+        values, vectors = np.linalg.eigh(spread)
+        told = values > 1e-6 * own_meat[0, 0] + _RIDGE
+        scores = ((weights * left)[rows] @ own)[:terms] @ vectors[:, told]
+        yield float(chdtrc(told.sum(), scores**2 @ (1 / values[told]))) if told.any() else 1.0
 
 
 def _newton(x: Floats, y: Floats, weights: Floats, start: Floats | None) -> Floats:

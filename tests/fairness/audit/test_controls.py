@@ -179,3 +179,14 @@ def test_a_reason_for_refusal_explains_no_gap():
     assert adjusted(result).cvs is not None
     assert "separation" in adjusted(result).doubts
     assert "such as its reason" in message(result, "separation")
+
+
+@pytest.mark.parametrize("options", [{}, {"amount": "fee"}])
+def test_gaps_that_cancel_out_are_not_explained(options):
+    worse, better = (lending_log(3000, penalty=each) for each in (1.5, -1.5))
+    assert "uneven_gap" not in codes(audit(lending_log(3000), **options))
+    log = pl.concat([worse.filter(product="car"), better.filter(product="card")])
+    result = audit(log, **options)
+    assert adjusted(result).p_value > 0.05
+    assert adjusted(result).doubts == ["uneven_gap"]
+    assert "explained_by_controls" not in codes(result)

@@ -46,7 +46,8 @@ class Controls(Analysis):
     method = label, report.METHOD
     codes = (
         *("adjusted_gap", "group_decides", "separation", "control_reveals_group", "no_overlap"),
-        *("few_events", "missing_controls", "controls_inconclusive", "explained_by_controls"),
+        *("uneven_gap", "few_events", "missing_controls", "controls_inconclusive"),
+        "explained_by_controls",
     )
     lacking = Lacking("missing_controls", "every control", "adjusted figures")
     findings = staticmethod(report.findings)

@@ -8,7 +8,7 @@ import numpy as np
 from fairness.audit import wording as say
 from fairness.audit.analyses.controls.adjusting import Adjustment
 from fairness.audit.analyses.controls.columns import Control
-from fairness.audit.regression import LogisticFit, logistic
+from fairness.audit.regression import LogisticFit, logistic, own_slopes
 from fairness.audit.results import Finding, Severity
 from fairness.core.arrays import Floats, Ints
 from fairness.core.errors import quote
@@ -19,6 +19,8 @@ _REVEALING = 0.6
 _MOST_LOST = 0.1
 _MOST_APART = 0.25
 _MOST_SETTLED = 0.25
+# Strict, so that it adds next to nothing to an audit's false findings.
+_UNEVEN = 0.001
 # Each end of the reference's range, so that one outlier does not stretch it over the group.
 _TAIL = 0.005
 
@@ -41,6 +43,7 @@ class Doubts:
             self._overlap()
             self._few_events()
             self._separation()
+            self._uneven_gaps()
 
     def of(self, group: int) -> list[str]:
         return list(dict.fromkeys(self._codes[group]))
@@ -201,6 +204,33 @@ class Doubts:
                 "control that was recorded with the decision or after it, such as its reason."
             )
         self._add("separation", hit, text, "medium" if hit else "note")
+
+    def _uneven_gaps(self) -> None:
+        """Worse treatment in one product and better in another average out to no gap."""
+        design, fit = self.design, self.adjustment.fit
+        if fit is None or design.table.cells.frame.shared:
+            return
+        alpha = say.significance_level(self.adjustment.confidence)
+        level = [
+            g
+            for g in self.present
+            if self.adjustment.answers(g)
+            and design.rows[g] >= _ROWS_PER_TERM * design.control_terms
+            and (fit.term(design.terms[g]).p_value or 1) >= alpha / len(self.groups) ** 2
+        ]
+        parts = [design.members.of(g)[0] for g in level]
+        tests = own_slopes(fit, design.x, design.y, design.weights, design.control_terms, parts)
+        if notes := {
+            g: f"{design.rows[g]:,.0f} rows"
+            for g, p in zip(level, tests, strict=True)
+            if p < _UNEVEN / len(level)
+        }:
+            text = (
+                f"the controls count differently for {self._named(notes)} than for the others, so "
+                "the adjusted gap averages unlike gaps, which may cancel out. Audit each product "
+                "or band of the controls on its own."
+            )
+            self._add("uneven_gap", [*notes], text)
 
     def _needs_the_group(self) -> bool:
         """Whether the controls alone leave more decisions unexplained than chance would."""
