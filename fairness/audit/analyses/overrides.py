@@ -63,7 +63,7 @@ class OverrideRates(Analysis):
     label = "Overrides"
     settings = OverrideSettings
     method = "Overrides", _METHOD
-    codes = ("override_gap",)
+    codes = ("override_gap", "overrides_untested")
     lacking = Lacking(
         "missing_recommendation", "a recommendation", "override rates", "is missing or ignored"
     )
@@ -114,6 +114,15 @@ class OverrideRates(Analysis):
                 )
                 raise InputError("invalid_label", detail, "recommended_favorable")
         return said
+
+    def caveats(self, audit: AuditResult) -> Iterator[Finding]:
+        if audit.groups_estimated:
+            message = (
+                "Override rates of estimated groups are not tested, and weighting by probability "
+                "understates their gaps. To test them, audit the decisions with the "
+                "recommendation among the `controls`."
+            )
+            yield Finding("overrides_untested", "medium", message, [])
 
     @staticmethod
     def findings(audit: AuditResult) -> Iterator[Finding]:

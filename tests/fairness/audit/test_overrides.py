@@ -1,8 +1,10 @@
+import polars as pl
 import pytest
 from scipy.stats import fisher_exact
 
 from fairness import InputError, audit_decisions
 from tests.support.audits import TALLIED, codes, group, message, tallies
+from tests.support.treatment import DECIDED, SHARES, estimated_log
 
 LOG = [
     *tallies(30, 100, race="White", policy="no"),
@@ -41,3 +43,10 @@ def test_other_words_are_never_guessed(words):
     with pytest.raises(InputError) as refusal:
         audit(words)
     assert refusal.value.field == "recommended_favorable"
+
+
+def test_estimated_groups_are_not_passed_in_silence():
+    log = estimated_log(4000)[0].with_columns(policy=(pl.col("score") > 0).cast(int))
+    asked = {"group_probabilities": SHARES, "recommended": "policy", **DECIDED}
+    assert "overrides_untested" in codes(audit_decisions(log, **asked))
+    assert "adjusted_gap" in codes(audit_decisions(log, controls="policy", **asked))
