@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from fairness.audit import wording as say
@@ -11,13 +12,18 @@ from fairness.audit.headline import headline
 from fairness.audit.results import AuditResult, Finding, Severity
 from fairness.audit.tally import Frame
 from fairness.core.errors import InputError, listing, quote
-from fairness.data.groups import Group
+from fairness.data.groups import MIN_REFERENCE_ROWS, Group
+
+_UNEVEN_LOSS = 0.1
 
 
 def left_out_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> Iterator[Finding]:
     """Audit the rates again, as if every row that was left out had been refused."""
     left_out = audit.rows.total - audit.rows.analyzed
-    if not left_out or audit.amount:
+    if not left_out:
+        return
+    if audit.amount:
+        yield from _uneven_amounts(Cells(frame, tally, refuse_the_rest=True))
         return
     severity: Severity = "high" if audit.rows.excluded.missing_decision else "medium"
     for words, groups in _hidden(audit, Cells(frame, tally, refuse_the_rest=True)):
@@ -30,12 +36,36 @@ def left_out_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> 
 
 def pool_findings(frame: Frame, tally: pl.DataFrame, audit: AuditResult) -> Iterator[Finding]:
     """Say what was pooled, and audit the rates again with each value as its own group."""
+    checked = not audit.amount and not audit.groups_estimated
     for column, pools in frame.options.pool.items():
         named = say.several(f"{listing(values)} as {quote(name)}" for name, values in pools.items())
-        yield Finding("pooled_groups", "note", f"By {say.short(column)}, pooled {named}.", [])
-    if frame.options.pool and not audit.amount and not audit.groups_estimated:
+        message = f"By {say.short(column)}, pooled {named}."
+        if not checked or audit.controls:
+            message += " A pool can hide a gap between its values, so audit without `pool` too."
+        yield Finding("pooled_groups", "note", message, [])
+    if frame.options.pool and checked:
         for words, groups in _hidden(audit, Cells(frame, tally, pool=False)):
             yield Finding("pool_hides_gap", "high", f"{words}, without `pool`.", groups)
+
+
+def _uneven_amounts(cells: Cells) -> Iterator[Finding]:
+    """Having an amount is the favorable outcome of `cells`."""
+    for column, values in cells.sensitive.items():
+        rows, lost = (
+            cells.count(values.codes, len(values.labels), where)
+            for where in (cells.rows > 0, ~cells.favorable)
+        )
+        # A small group counts only if it is gone altogether, and so from the tables too.
+        told = (rows >= MIN_REFERENCE_ROWS) | ((rows > 0) & (lost == rows))
+        shares = {values.labels[g]: lost[g] / rows[g] for g in np.flatnonzero(told)}
+        if shares and max(shares.values()) - min(shares.values()) > _UNEVEN_LOSS:
+            order = sorted(shares, key=lambda label: -shares[label])
+            named = say.several(f"{say.short(g)} ({say.percent(shares[g])})" for g in order)
+            message = (
+                f"By {say.short(column)}, the amount is missing more often in some groups: "
+                f"{named}. The means are of the other rows, which can hide or reverse a gap."
+            )
+            yield Finding("uneven_amounts", "medium", message, [{column: order[0]}])
 
 
 def _hidden(audit: AuditResult, cells: Cells) -> Iterator[tuple[str, list[Group]]]:

@@ -190,3 +190,15 @@ def test_gaps_that_cancel_out_are_not_explained(options):
     assert adjusted(result).p_value > 0.05
     assert adjusted(result).doubts == ["uneven_gap"]
     assert "explained_by_controls" not in codes(result)
+
+
+def test_amounts_missing_in_one_group_are_told_by_group():
+    log = {"race": [*"A" * 40, *"B" * 40, "C"], "fee": [*range(40), *range(30), *[None] * 11]}
+    result = audit_decisions(log, sensitive="race", amount="fee")
+    assert "C (100.0%); B (25.0%); A (0.0%)" in message(result, "uneven_amounts")
+
+
+def test_a_pool_of_amounts_says_that_it_can_hide_a_gap():
+    log = lending_log(200, shares=(0.5, 0.3, 0.2))
+    result = audit(log, None, amount="fee", pool={"race": {"Others": ["B", "C"]}})
+    assert "can hide a gap" in message(result, "pooled_groups")
