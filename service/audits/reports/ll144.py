@@ -1,11 +1,13 @@
 """The page that Local Law 144 has an employer publish. It names no applicant."""
 
 from dataclasses import replace
+from typing import Any
 
 from markupsafe import Markup
 
 from fairness.audit import wording as say
 from fairness.audit.ll144 import BiasAuditSummary, CategoryTable, ll144_summary
+from fairness.audit.options import listed
 from fairness.audit.sections import Column
 from service.audits.reports import record
 from service.audits.reports.grids import Grid
@@ -40,11 +42,22 @@ def _head(audit: Audit, summary: BiasAuditSummary, layout: Layout) -> list[tuple
         "Period of the data": f"{periods[0].period} to {periods[-1].period}" if periods else "",
         "Applicants assessed": f"{rows.analyzed:,}",
         "In an unknown category": f"{summary.tables[-1].unknown:,}, by either column",
+        "Counted as unknown": _listed(audit.request.get("unknown")),
+        "Categories combined": _listed(audit.request.get("pool")),
         "Left out": f"{rows.total - rows.analyzed:,}, whose decision is empty or was ignored",
         "Counted as selected": dict(record.scope(audit))["Favorable when"],
         "Notes on the file": " ".join(audit.source.notes),
     }
     return [(name, text) for name, text in entries.items() if text]
+
+
+def _listed(values: Any) -> str:
+    """In full, since the public cannot see the request that took categories out of the tables."""
+    if isinstance(values, dict):
+        return "; ".join(
+            f"{name}: {text}" for name, own in values.items() if (text := _listed(own))
+        )
+    return ", ".join(map(str, listed(values)))
 
 
 def _grid(audit: Audit, summary: BiasAuditSummary, table: CategoryTable) -> Grid:

@@ -77,6 +77,15 @@ def test_the_summary_to_publish(server, api):
     refused(api.get(f"/v1/audits/{audit['id']}/report?format=xlsx&{asked}"), 422, "invalid_option")
 
 
+def test_the_summary_names_the_categories_that_the_request_took_out(api):
+    asked = {"pool": {"race": {"Others": ["Black", "Asian"]}}, "unknown": {"race": ["Hispanic"]}}
+    log = tallied_by_sex(LL144, "race")
+    audit = api.audit(records=log, sensitive=["sex", "race"], **TALLIED, **asked)
+    page = api.get(f"/v1/audits/{audit['id']}/report?layout=ll144").text
+    assert "race: Others: Black, Asian" in page
+    assert "race: Hispanic" in page
+
+
 def test_the_command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     LOG.write_csv("log.csv")
