@@ -33,6 +33,7 @@ _UNSTATED_WORDS = re.compile(
     r"|not[ -](recorded|answered|declared|collected|indicated|identified|captured|asked|entered)"
     r"|(not|dont) (wish|want|know|say|answer|disclose|respond|provide|specify|self.?identify)"
     r"|(do|did|does)n't (wish|want|know|say|answer|disclose|respond|provide|specify)"
+    r"|(did not|didn't|not to) identify$"
     r"|(prefer(s|red)?|rather|choose|chose) not|non-?(response|disclosed|disclosure)"
     r"|no (answer|response|reply|data|information|info|co-?applicant))\b"
 )

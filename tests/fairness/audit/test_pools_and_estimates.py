@@ -121,3 +121,11 @@ def test_a_category_under_two_percent_may_be_set_aside_and_no_larger_one():
     for options in ({"min_share": 0.03}, {"sensitive": "sex"}):
         with pytest.raises(InputError, match="Local Law 144"):
             summary(**options)
+
+
+@pytest.mark.parametrize(
+    ("value", "unstated"), [("Did not identify", True), ("Did not identify as Hispanic", False)]
+)
+def test_not_identifying_is_no_group(value, unstated):
+    result = audit_counts({"White": (50, 100), "Black": (45, 100), value: (40, 50)})
+    assert ("possibly_unknown" in codes(result)) == unstated
