@@ -122,6 +122,8 @@ def _hold_to(result: Audit, limit: float) -> None:
     from fairness.audit import wording as say
     from fairness.audit.headline import headline
 
+    if result.amount:
+        raise InputError("no_ratio", "--fail-below checks impact ratios, and an --amount has none.")
     lowest = headline(result, result.tables, limit=limit)
     if lowest and lowest.below_min_ratio:
         complain(

@@ -100,6 +100,11 @@ def test_the_command(tmp_path, monkeypatch):
     run_command("audit", "log.csv", *usual, *more.split())
     assert "Acme" in (tmp_path / "page.html").read_text()
 
+    done = run_command(
+        "audit", "log.csv", *["--sensitive", "race", "--amount", "fee", "--fail-below", "1"]
+    )
+    assert (done.returncode, "an --amount has none" in done.stderr) == (2, True)
+
     estimated_log(5000)[0].write_csv("log.csv")
     more = f"--group-probabilities {','.join(SHARES)} --fail-below 0.8"
     done = run_command("audit", "log.csv", *usual, *more.split())
