@@ -43,6 +43,7 @@ def _head(audit: Audit, summary: BiasAuditSummary, layout: Layout) -> list[tuple
         "Applicants assessed": f"{rows.analyzed:,}",
         "In an unknown category": f"{summary.tables[-1].unknown:,}, by either column",
         "Counted as unknown": _listed(audit.request.get("unknown")),
+        "Read as empty": _listed(audit.request.get("missing")),
         "Categories combined": _listed(audit.request.get("pool")),
         "Left out": f"{rows.total - rows.analyzed:,}, whose decision is empty or was ignored",
         "Counted as selected": dict(record.scope(audit))["Favorable when"],

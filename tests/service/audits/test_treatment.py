@@ -79,11 +79,13 @@ def test_the_summary_to_publish(server, api):
 
 def test_the_summary_names_the_categories_that_the_request_took_out(api):
     asked = {"pool": {"race": {"Others": ["Black", "Asian"]}}, "unknown": {"race": ["Hispanic"]}}
+    asked["missing"] = {"race": ["White"]}
     log = tallied_by_sex(LL144, "race")
     audit = api.audit(records=log, sensitive=["sex", "race"], **TALLIED, **asked)
     page = api.get(f"/v1/audits/{audit['id']}/report?layout=ll144").text
     assert "race: Others: Black, Asian" in page
     assert "race: Hispanic" in page
+    assert "race: White" in page
 
 
 def test_the_command(tmp_path, monkeypatch):
