@@ -58,6 +58,17 @@ def test_an_audit_of_amounts_is_stored_and_shown_without_rates(server, api, file
     assert "Impact ratio" not in page.text
 
 
+def test_a_code_among_amounts_is_a_finding_until_it_is_listed(api):
+    log = LOG.with_columns(fee=pl.when(pl.col("score") > 1.5).then(1111).otherwise("fee"))
+    asked = {"dataset_id": api.upload(log)["id"], "sensitive": "race", "amount": "fee"}
+    audit = api.audit(**asked)
+    assert ok(api.get(f"/v1/audits/{audit['id']}")) == audit
+    assert ("possibly_missing", "high") in [(f["code"], f["severity"]) for f in audit["findings"]]
+    for missing in ([1111], {"fee": ["1111"]}):
+        findings = api.audit(**asked, missing=missing)["findings"]
+        assert "possibly_missing" not in [finding["code"] for finding in findings]
+
+
 def test_the_console_keeps_pools_and_their_reference(server, api, file):
     pool = {"race": {"Others": ["b", "c"]}}
     audit = api.audit(**file, **ASKED, **DECIDED, pool=pool, reference={"race": "Others"})
