@@ -12,7 +12,7 @@ install = uv pip install --quiet --python $(1)
 endif
 unexport PYTHONDONTWRITEBYTECODE
 
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest \
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/pytest \
 	--numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 .PHONY: run quick test lowest lint bench reproduce
@@ -21,7 +21,7 @@ run: .venv/.runtime
 	$(BIN)/evenhand serve --demo
 
 quick: .venv/.dev
-	$(PYTEST) tests/fairness tests/service
+	$(PYTEST) -m "not slow" tests/fairness tests/service
 
 test:
 	@$(MAKE) --no-print-directory --jobs=2 lint $(CLIENTS)/.installed

@@ -5,13 +5,13 @@ import pytest
 from tests.support.in_process import Service
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server(prefitted):
-    """A service that tests share. A test that stops or harms its service starts its own."""
+    """One for each file, so that no test depends on which files ran before it."""
     with Service(prefitted.copy()) as shared:
         yield shared
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def api(server):
     return server.api

@@ -48,6 +48,7 @@ def test_adult_is_accurate_and_independent_where_the_baseline_is_not(api, name, 
     assert ok(api.get(f"/v1/models/{name}")) == card
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "target", "sensitive", "options"),
     [

@@ -98,6 +98,7 @@ class Process(Installation):
     def environment(self):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("EVENHAND_")}
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile anew
+        inherited.pop("POLARS_MAX_THREADS", None)  # real processes run as they do for users
         return inherited | self.variables
 
     @property

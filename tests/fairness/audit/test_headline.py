@@ -81,6 +81,7 @@ def comparable_by_the_book(cells, min_share):
     return large + [s for s in small if adjusted[s] < 0.05 and cells[s][0] / cells[s][1] > x0 / n0]
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(CELL, min_size=2, max_size=5), st.sampled_from([0, 0, 0.1]))
 def test_no_reference_changes_the_headline_or_finds_a_worse_ratio(counts, min_share):

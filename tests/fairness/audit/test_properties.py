@@ -47,6 +47,7 @@ def audit(records, options, **more):
     return json.loads(text, parse_float=lambda digits: round(float(digits), 8))
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(ROWS, OPTIONS, st.randoms(use_true_random=True))
 def test_row_order_and_tallying_change_nothing(rows, options, random):
@@ -83,6 +84,7 @@ def test_renaming_groups_changes_no_figure(rows, names):
         assert len(set(counts)) < len(counts)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(ROWS, OPTIONS)
 def test_rows_add_up_and_figures_lie_in_their_intervals(rows, options):

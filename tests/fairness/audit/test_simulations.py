@@ -59,6 +59,7 @@ def test_the_interval_of_the_largest_gap_allows_for_picking_it():
     assert coverage(np.transpose(ends), 0) >= 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("groups", "audits"), [(2, 600), (14, 400)])
 def test_logs_with_no_disparity_seldom_get_a_finding_of_significance(groups, audits):
     rng = np.random.default_rng(0)

@@ -87,6 +87,7 @@ def test_the_interval_of_two_groups_is_newcombes():
     assert forecast.largest_gap() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_true_gap_of_a_small_group():
     """The ratings are normal, so each group's true rate is known."""
     random, covered = np.random.default_rng(0), []

@@ -72,6 +72,7 @@ def assert_card_matches_batch(model, card, frame):
     json.dumps(asdict(card), allow_nan=False)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("options", RULES, ids=str)
 @settings(max_examples=3, deadline=None, derandomize=True)
@@ -81,6 +82,7 @@ def test_a_cards_rates_match_a_batch_on_the_same_rows(options, seed, lowest):
     assert_card_matches_batch(*fit_card(frame, options), frame)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("options", RULES, ids=str)
 def test_a_group_may_have_no_outcome_at_all(options):

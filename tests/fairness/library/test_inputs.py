@@ -31,6 +31,7 @@ FORMS_OF_X = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS_OF_X)
 def test_every_form_of_x_gives_the_same_model(data, form):
     found = margins(FORMS_OF_X[form](data.X), data.y, data.groups)
@@ -62,6 +63,7 @@ def test_every_form_of_groups_gives_the_same_model(data, form):
     np.testing.assert_allclose(found, margins(data.X, data.y, data.groups), atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pair", "favorable"),
     [

@@ -33,6 +33,7 @@ def scores_along(model, column, values):
     return np.array([decide_frame(model, frame)["score"] for frame in moved])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -138,6 +139,7 @@ def reversal(card):
     return "".join(each.message for each in card.warnings if each.code == "reversed_feature")
 
 
+@pytest.mark.slow
 def test_a_blind_rule_that_rewards_bad_credit_is_named_and_directions_mend_it(reference_data):
     frame = pl.read_csv(reference_data / "boston_mortgages.csv")
     features = tuple(frame.drop("race", "action").columns)

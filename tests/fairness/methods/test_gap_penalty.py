@@ -61,6 +61,7 @@ def test_no_penalty_is_the_baseline(learner):
     np.testing.assert_allclose(*scores, atol=0.01)
 
 
+@pytest.mark.slow
 @LEARNERS
 @pytest.mark.parametrize("shares", [None, THREE], ids=["two groups", "three"])
 def test_a_penalty_narrows_the_gap_on_new_rows_without_reading_the_group(learner, shares):

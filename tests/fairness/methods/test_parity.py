@@ -34,6 +34,7 @@ def test_the_baseline_is_unequal_and_ignores_the_group():
     assert decided["favorable"].equals(decided["probability"] >= 0.5, check_names=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -66,6 +67,7 @@ def test_the_selection_rate_and_the_costs_are_followed(method):
     assert rate(objective={"false_approval_cost": 5, "false_denial_cost": 1}) < rate() - 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["thresholds", "group_blind"])
 @pytest.mark.parametrize("rate", [None, 0.3])
 def test_three_groups_meet_each_kind_of_limit(method, rate):
@@ -106,6 +108,7 @@ def test_a_tiny_group_does_not_wreck_a_blind_rule():
     assert any("balances only" in each.message and "= d" in each.message for each in card.warnings)
 
 
+@pytest.mark.slow
 def test_cross_fitting_holds_where_training_scores_mislead():
     settings = {"trees": 25, "leaves": 200, "min_leaf_rows": 1, "learning_rate": 0.4}
     options = {"learner": "boosting", "learner_options": settings, "selection_rate": 0.5}

@@ -31,6 +31,7 @@ PROTOTYPE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("column", "data"), list(enumerate(["Adult", "Dutch"])))
 def test_each_method_matches_the_prototype(reference_data, column, data):
     census = Census.read(reference_data, data)
@@ -58,6 +59,7 @@ def test_synthetic_fair_labels_are_independent_of_the_group_and_unfair_ones_are_
     assert normalized_mutual_info_score(train.unfair, train.groups) > 5e-3
 
 
+@pytest.mark.slow
 def test_the_page_is_written_and_its_verdicts_follow_the_figures(
     reference_data, tmp_path, monkeypatch
 ):

@@ -180,6 +180,7 @@ _records = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["logistic", "bayes", "boosting", "blind trees", "lottery"])
 @settings(max_examples=30)
 @for_all(st.lists(_records, min_size=1, max_size=6), st.booleans())

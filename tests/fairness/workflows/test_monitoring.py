@@ -42,6 +42,7 @@ def flagged(expected, rates, rows=10**8, **options):
     return [evidence.group["group"] for evidence in found]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [0.3, 0.02])
 @pytest.mark.parametrize(
     ("groups", "fitted_rows", "windows", "rows"),
@@ -124,6 +125,7 @@ def test_drift_is_the_largest_difference_in_cumulative_shares():
     assert "higher than in the fit, with a drift of 0.30" in found.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["min_impact_ratio 0.8", "equal opportunity", "tied scores", "a model that learned nothing"],
@@ -183,6 +185,7 @@ def test_bins_that_hide_a_fall_in_approvals_leave_it_to_the_cut():
     assert ["Approvals have fallen by 84 points" in each.message for each in found] == [True] * 2
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     training=st.lists(st.tuples(st.integers(0, 150), st.integers(0, 150)), min_size=1, max_size=3),

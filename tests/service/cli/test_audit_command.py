@@ -38,6 +38,7 @@ def audit(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_a_real_process_writes_reports_and_nothing_else(tmp_path):
     log = tmp_path / "log.csv"
     pl.DataFrame(tallied_groups(EEOC)).write_csv(log)

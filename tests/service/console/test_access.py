@@ -72,6 +72,7 @@ def test_the_table_above_names_every_route():
     assert {pattern for _, pattern in ROUTES} == {*ALLOWED, *PUBLIC}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", Role)
 def test_each_route_admits_just_its_roles(furnished, role):
     client = Client(furnished.url, furnished.keys[role])

@@ -46,6 +46,7 @@ def shown(api, page):
     return ok(api.get(f"/v1{page.answer.url.path}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -193,6 +194,7 @@ def test_kept_states_never_outgrow_a_request(client):
     assert 4_000 < sum(len(name + text) for name, text in client.cookies.items()) < 6_200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("columns", "status"), [(250, 303), (800, 422)])
 def test_a_form_too_long_for_an_address_loses_nothing(client, api, columns, status):
     names = [f"c{pow(7, n, 10**9 + 7)}" for n in range(columns)]

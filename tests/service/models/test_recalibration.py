@@ -65,6 +65,7 @@ def test_respelled_groups_are_named_as_the_cause(api, loans, loans_model):
     assert all(f"'sex = {value}'" in error["detail"] for value in ("F", "M", "Female", "Male"))
 
 
+@pytest.mark.slow
 def test_rows_that_trained_the_scorer_are_not_held_out(api, name, reference_data, capsys):
     german = pl.read_csv(reference_data / "german_credit.csv")
     training = api.upload(german.head(800), "history.csv")
