@@ -32,7 +32,7 @@ lowest:
 	uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
 	uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[imports]"
 	uv pip install --quiet --python $(LOWEST) hypothesis openpyxl pandas psutil pytest pytest-xdist \
-		skl2onnx
+		skl2onnx xlwt
 	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) $(or $(ONLY),tests/fairness tests/service)
 
 lint: .venv/.dev
