@@ -15,7 +15,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/pytest \
 	--numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: run quick test lowest lint bench reproduce
+.PHONY: run quick test pytest lowest lint bench reproduce
 
 run: .venv/.runtime
 	$(BIN)/evenhand serve --demo
@@ -24,10 +24,13 @@ quick: .venv/.dev
 	$(PYTEST) -m "not slow" tests/fairness tests/service
 
 test:
-	@$(MAKE) --no-print-directory --jobs=2 lint $(CLIENTS)/.installed
+	@$(MAKE) --no-print-directory --jobs=2 lint pytest
+
+pytest: .venv/.dev $(CLIENTS)/.installed
 	$(PYTEST)
 
-# The quick tests, or those in ONLY, on the oldest dependencies that pyproject.toml allows.
+# The tests that need no other process, or those in ONLY,
+# on the oldest dependencies that pyproject.toml allows.
 lowest:
 	uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
 	uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[imports]"

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import uuid
@@ -10,7 +11,6 @@ from hypothesis import HealthCheck, settings
 from service.demo.population import loan_applications
 from tests.support.in_process import Service, short_circuit
 from tests.support.installation import LOANS
-from tests.support.server import Server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -21,6 +21,12 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The short tests come last, to fill the time until the long ones end."""
     items.sort(key=lambda item: not item.nodeid.startswith(("tests/system/", "tests/browser/")))
+
+
+def pytest_collection_finish():
+    """As the product does. Else every collection walks all that the tests have imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -76,13 +82,6 @@ def loans_request(prefitted):
 def loans_model(prefitted):
     """The card of a model `loans` that tests share, and so may not change."""
     return prefitted.card
-
-
-@pytest.fixture(scope="session")
-def real_server(prefitted):
-    """A process that tests share. A test that stops or harms its server starts its own."""
-    with Server(prefitted.copy()) as shared:
-        yield shared
 
 
 @pytest.fixture

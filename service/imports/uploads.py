@@ -21,10 +21,15 @@ def waiting_uploads(session: Session) -> set[str]:
 
 def discard_stale_uploads(store: Store) -> None:
     """Those of imports that were cancelled, or whose process crashed."""
-    with store.database.reading() as session:
-        waiting = waiting_uploads(session)
-    for path in store.volume.path("imports").glob("*"):
+    files = list(store.volume.path("imports").glob("*"))
+    if not files:
+        return
+    with store.database.snapshot() as session:
+        jobs = session.scalars(select(JobRecord.request).where(JobRecord.kind == "import"))
+        known, waiting = {each["upload"] for each in jobs}, waiting_uploads(session)
+    for path in files:
         with suppress(FileNotFoundError):  # its job has just ended
+            # A new file that no job names may be about to get one.
             is_old = path.stat().st_mtime < time.time() - _GRACE_SECONDS
-            if is_old and f"imports/{path.name}" not in waiting:
+            if (file := f"imports/{path.name}") not in waiting and (is_old or file in known):
                 path.unlink()

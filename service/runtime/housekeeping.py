@@ -24,13 +24,17 @@ _LONGEST_SELECTION = timedelta(hours=1)
 
 def keep_house(store: Store) -> None:
     _sweep_scratch(store)
-    discard_stale_uploads(store)
-    discard_unfinished_batches(store)
+    clear_up_after_jobs(store)
     _discard_unfinished_selections(store)
     forget_old_keys(store)
     _apply_retention(store)
     recover_ids(store)  # after a restore that was interrupted
     finish_erasures(store)
+
+
+def clear_up_after_jobs(store: Store) -> None:
+    discard_stale_uploads(store)
+    discard_unfinished_batches(store)
 
 
 def discard_unfinished_batches(store: Store) -> None:

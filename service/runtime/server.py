@@ -16,7 +16,7 @@ from service.kit.errors import ConflictError
 from service.kit.logs import log
 from service.kit.settings import Settings
 from service.runtime.app import create_app
-from service.runtime.housekeeping import discard_unfinished_batches, keep_house
+from service.runtime.housekeeping import clear_up_after_jobs, keep_house
 from service.storage.store import Store
 
 # Below the ten seconds that Docker waits before it kills.
@@ -95,7 +95,7 @@ def work(store: Store) -> None:
 
 
 def _working(store: Store) -> AbstractContextManager[None]:
-    return working(store, after_job=discard_unfinished_batches, every_minute=keep_house)
+    return working(store, after_job=clear_up_after_jobs, every_minute=keep_house)
 
 
 def _interrupt() -> None:

@@ -5,6 +5,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.browser import Person
 from tests.support.furnishing import furnish
+from tests.support.in_process import warm_worker
 from tests.support.server import Server
 
 
@@ -38,12 +39,13 @@ def person(visit, server):
     return visit(server)
 
 
-@pytest.fixture(scope="session")
-def server(real_server):
-    return real_server
+@pytest.fixture(scope="module")
+def server(prefitted):
+    with Server(prefitted.copy(), "--no-worker") as shared, warm_worker(shared):
+        yield shared
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def api(server):
     return server.api
 
@@ -51,6 +53,6 @@ def api(server):
 @pytest.fixture(scope="module")
 def furnished(tmp_path_factory, loans):
     service = furnish(tmp_path_factory.mktemp("furnished"), loans)
-    with Server(service.folder, **service.settings) as server:
+    with Server(service.folder, "--no-worker", **service.settings) as server:
         server.keys = service.keys
         yield server

@@ -3,12 +3,13 @@
 import itertools
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 import httpx
 from anyio.from_thread import start_blocking_portal
-from sqlalchemy import event
+from sqlalchemy import event, select
 from typer.testing import CliRunner
 
 from service import cli
@@ -19,6 +20,8 @@ from service.jobs.kinds import run_task
 from service.kit.settings import Settings
 from service.runtime.app import create_app
 from service.runtime.opening import open_store
+from service.storage.records import JobRecord
+from service.storage.store import Store
 from tests.support.server import Api, Installation
 
 _RUNNING = {}
@@ -61,6 +64,28 @@ class Service(Installation):
     def run_job(self, job_id):
         if not self.store.settings.no_worker:
             run_task(Attempt.begin(self.store, job_id))
+
+
+@contextmanager
+def warm_worker(server):
+    """Run the jobs of a real server that has no worker, without a new process for each."""
+    store, done = Store(Settings(**server.settings)), threading.Event()
+
+    def work():
+        while not done.wait(0.05):
+            with store.database.reading() as session:
+                job_id = session.scalar(select(JobRecord.id).filter_by(status="queued"))
+            if job_id and (attempt := Attempt.begin(store, job_id)):
+                run_task(attempt)
+
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(work)
+        try:
+            yield
+        finally:
+            done.set()
+            working.result()
+            store.database.engine.dispose()
 
 
 def run_command(*arguments, environment=None):

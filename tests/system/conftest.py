@@ -3,11 +3,14 @@
 import pytest
 
 from tests.support.postgres import Postgres, find_binaries
+from tests.support.server import Server
 
 
 @pytest.fixture(scope="session")
-def server(real_server):
-    return real_server
+def server(prefitted):
+    """A process that tests share. A test that stops or harms its server starts its own."""
+    with Server(prefitted.copy()) as shared:
+        yield shared
 
 
 @pytest.fixture(scope="session")

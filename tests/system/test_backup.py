@@ -13,6 +13,7 @@ from service.runtime import backup, restore
 from service.storage import migrate
 from service.storage.records import Record
 from service.storage.store import Store
+from tests.support.in_process import Service, run_command
 from tests.support.installation import (
     LOANS,
     assert_consistent,
@@ -38,12 +39,14 @@ def upgrade():
 
 @pytest.fixture(scope="module")
 def source(database, tmp_path_factory, loans):
-    with Server(tmp_path_factory.mktemp("source"), database_url=database()) as own:
-        own.dataset_id = own.api.upload(loans)["id"]
-        own.api.fit(name="loans", dataset_id=own.dataset_id, **LOANS)
+    with Service(tmp_path_factory.mktemp("source"), database_url=database()) as own:
+        dataset_id = own.api.upload(loans)["id"]
+        own.api.fit(name="loans", dataset_id=dataset_id, **LOANS)
         own.api.predict("loans", loans.head(50).to_dicts(), explain=True, id_column="applicant_id")
         own.api.audit(model="loans")
-        yield own
+    with Server(own.folder, **own.settings) as server:
+        server.dataset_id = dataset_id
+        yield server
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +120,7 @@ def test_a_busy_service_moves_to_the_other_database(source, postgres, tmp_path, 
 
     url = None if source.settings["database_url"] else postgres.new_database()
     moved = Server(tmp_path, database_url=url)
-    done = moved.cli("restore", file)
+    done = run_command("restore", file, environment=moved.variables)
     assert done.returncode == 0, done.stderr
     assert f"decisions: {len(logged_ids(moved)):,}" in done.stdout
     assert answered_before <= logged_ids(moved) <= logged_ids(source)

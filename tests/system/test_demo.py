@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.in_process import warm_worker
 from tests.support.server import Server, ok
 
 ROOT = Path(__file__).parents[2]
@@ -73,9 +74,29 @@ def test_the_readmes_four_calls_do_the_main_job(demo):
     assert '"nmi":' in output
 
 
+def test_a_second_run_reuses_what_is_there(demo):
+    def contents():
+        lists = ("datasets", "models", "jobs", "audits", "searches", "models/demo-loans/decisions")
+        return [ok(demo.api.get(f"/v1/{name}")) for name in lists]
+
+    before = contents()
+    assert demo.stop() == 0
+    assert not any(journal.stat().st_size for journal in demo.data_dir.glob("*.db-wal"))
+    demo.start()
+    assert contents() == before
+
+
+@pytest.fixture(scope="module")
+def used_demo(demo):
+    """The manual's many jobs need no process each, so the tests that need a worker come first."""
+    demo.stop()
+    with Server(demo.folder, "--no-worker", **demo.settings) as server, warm_worker(server):
+        yield server
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES[1:] if examples(p, "sh")], ids=lambda p: p.name)
-def test_a_pages_shell_examples_run(demo, page):
-    output = run_shell(demo, "\n".join(examples(page, "sh")))
+def test_a_pages_shell_examples_run(used_demo, page):
+    output = run_shell(used_demo, "\n".join(examples(page, "sh")))
     assert '"status":"failed"' not in output
 
 
@@ -89,15 +110,3 @@ def test_a_pages_python_examples_run(demo, page):
 def test_a_pages_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_a_second_run_reuses_what_is_there(demo):
-    def contents():
-        lists = ("datasets", "models", "jobs", "audits", "searches", "models/demo-loans/decisions")
-        return [ok(demo.api.get(f"/v1/{name}")) for name in lists]
-
-    before = contents()
-    assert demo.stop() == 0
-    assert not any(journal.stat().st_size for journal in demo.data_dir.glob("*.db-wal"))
-    demo.start()
-    assert contents() == before

@@ -55,6 +55,7 @@ class Installation:
         selection = ok(api.post("/v1/models/loans/selections", json=seats), 201)
         learned = data | {"id_column": "applicant_id", "truth": "approved"}
         attached = api.wait(submit(api, "/v1/models/loans/outcome-files", **learned))
+        audit = data | {"decision": "approved", "favorable": "yes", "sensitive": "sex"}
         self.ids = data | {
             "file_id": attached["id"],
             "name": "loans",
@@ -64,7 +65,7 @@ class Installation:
             "search_id": api.wait(searched)["id"],
             "selection_id": selection["id"],
             "erasure_id": ok(api.post("/v1/erasures", json={"applicant_id": "nobody"}))["id"],
-            "audit_id": selection["audit_id"],
+            "audit_id": api.audit(**audit, controls="income", id_column="applicant_id")["id"],
             "decision_id": decided["decision_id"],
         }
         tensors = [
@@ -94,7 +95,7 @@ class Installation:
             "comparisons": comparison,
             "searches": search,
             "adoptions": {"candidate": 1, "name": "adopted"},
-            "audits": data | {"decision": "approved", "favorable": "yes", "sensitive": "sex"},
+            "audits": audit,
             "outcomes": {"outcomes": [{"decision_id": decided["decision_id"], "outcome": "no"}]},
             "search": {"applicant_id": records[0]["applicant_id"]},
             "erasures": {"applicant_id": records[1]["applicant_id"]},

@@ -162,6 +162,7 @@ def test_a_model_file_that_crashes_its_parser_fails_only_its_job(server, api, da
     child.send_signal(signal.SIGSEGV)
     assert api.wait(job)["error"]["code"] == "invalid_model"
     refused(api.get("/v1/models/crash"), 404, "model_not_found")
+    eventually(lambda: not any(server.data_dir.glob("imports/*")), seconds=10)
 
 
 def test_an_interrupted_batch_logs_each_decision_once(server, api, submit_batch):

@@ -3,6 +3,8 @@ import re
 import subprocess
 import time
 
+from service.runtime.housekeeping import keep_house
+from tests.support.in_process import Service
 from tests.support.installation import assert_consistent
 from tests.support.server import EVENHAND, Api, Server, eventually, ok, refused
 
@@ -67,7 +69,7 @@ def test_retention_erases_groups_and_then_decisions(tmp_path, loans):
     def entries():
         return ok(server.api.get("/v1/models/m/decisions"))["items"]
 
-    with Server(tmp_path) as server:
+    with Service(tmp_path) as server:
         request = {"target": "approved", "favorable": "yes", "sensitive": "sex"}
         server.api.fit(name="m", dataset_id=server.api.upload(loans)["id"], **request)
         server.api.predict("m", loans.head(3).to_dicts())
@@ -75,6 +77,7 @@ def test_retention_erases_groups_and_then_decisions(tmp_path, loans):
     time.sleep(1)
     with Server(tmp_path, retention_days=1, sensitive_retention_days=a_second) as server:
         eventually(lambda: [entry["group"] for entry in entries()] == [None] * 3)
-    with Server(tmp_path, retention_days=a_second) as server:
-        eventually(lambda: entries() == [])
+    with Service(tmp_path, retention_days=a_second) as server:
+        keep_house(server.store)
+        assert entries() == []
         assert_consistent(server)
