@@ -41,6 +41,7 @@ class Database:
         self.writer = self.engine.execution_options(writes=True)
         # Rises with each change that this process knows of, which outdates what it remembers.
         self.changes = 0
+        self._pause_ends = 0.0
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -64,15 +65,18 @@ class Database:
 
     @contextmanager
     def bulk_writing(self) -> Iterator[Session]:
-        """One of a long run of transactions, followed by a pause as long as itself.
+        """One of a long run of transactions, with a pause as long as itself before the next.
 
         SQLite's waiting writers poll for the lock, and would never find it free otherwise.
+        Whatever the caller does between two of them counts toward the pause.
         """
+        time.sleep(max(self._pause_ends - time.monotonic(), 0))
         began = time.monotonic()
         with self.writing() as session:
             yield session
         if self.is_sqlite:
-            time.sleep(min(time.monotonic() - began, _LONGEST_PAUSE_SECONDS))
+            ended = time.monotonic()
+            self._pause_ends = ended + min(ended - began, _LONGEST_PAUSE_SECONDS)
 
     def note_change(self) -> None:
         self.changes += 1
