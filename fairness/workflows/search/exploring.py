@@ -30,8 +30,8 @@ FIRST_PENALTY, MAX_PENALTY = 0.25, 64.0
 # About what a path takes to reach the limit.
 PATH_FITS = 5
 # A candidate at the very limit fails its confirmation half of the time, so the search aims
-# inside it: by this many standard errors, for about one failure in ten.
-MARGIN = 1.28 * 2**0.5
+# inside it: by this many standard errors, for about one failure in twenty.
+MARGIN = 1.64 * 2**0.5
 # Standard errors. Two fits differ by their own chance too, which these do not count.
 CHANCE = 3
 
@@ -168,8 +168,8 @@ class Explorer:
         if spent > room:  # only a first step is taken back, lest the path go to and fro
             first = last.recipe.penalty == FIRST_PENALTY and room > 0
             return _rounded(FIRST_PENALTY * min(room / spent, 0.8)) if first else None
-        # The loss grows about as the penalty's square. The step assumes more, to fall short.
-        factor = min((room / max(spent, 1e-9)) ** 0.4, 4) if room > 0 else 1
+        # The loss grows as the penalty's square or cube. The step assumes more, to fall short.
+        factor = min((room / max(spent, 1e-9)) ** 0.3, 4) if room > 0 else 1
         is_worthwhile = factor > 1.03 and last.recipe.penalty * factor <= MAX_PENALTY
         penalty = _rounded(last.recipe.penalty * factor)
         is_new = replace(last.recipe, penalty=penalty) not in self.trials.tried
