@@ -54,7 +54,10 @@ def test_a_release_opens_whole(request, tmp_path, archive, source):
     with server:
         api = Api(server.url, KEY)
         for path, answer in expected["answers"].items():
-            assert_holds(ok(api.get(path)), answer, path)
+            now = ok(api.get(path))
+            if url and path.startswith("/v1/erasures/"):  # a receipt speaks of today's database
+                now["remaining"] = [each for each in now["remaining"] if each["code"] != "vacuum"]
+            assert_holds(now, answer, path)
             if path.startswith("/v1/audits/"):
                 assert_reports_show(api, path, answer)
             if path.startswith("/v1/batches/"):
