@@ -141,7 +141,9 @@ class KeyRing(Gate):
     @staticmethod
     def _read(session: Session) -> dict[str, Caller | None]:
         return {
-            key.digest: None if key.revoked_at else Caller(key.name, Role(key.role))
+            key.digest: None
+            if key.revoked_at
+            else Caller(key.name, Role(key.role), key.id, key.name)
             for key in session.scalars(select(KeyRecord))
         }
 

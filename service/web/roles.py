@@ -13,12 +13,16 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Caller:
+    """A principal: a key or a person."""
+
     name: str
     role: Role
+    id: str  # never reused, unlike the name
+    owner: str  # who answers for it; a version's maker and its approver need different ones
 
 
 # Whoever reaches a service that has no keys, or its data directory, is on the machine itself.
-LOCAL = Caller("local", Role.ADMIN)
+LOCAL = Caller("local", Role.ADMIN, id="local", owner="local")
 
 # The maker of everything that `--demo` generates.
 DEMO = "demo"
