@@ -9,6 +9,7 @@ class Role(StrEnum):
     PREDICTOR = "predictor"
     AUDITOR = "auditor"
     REVIEWER = "reviewer"
+    APPROVER = "approver"
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def allow(*roles: Role) -> dict[str, Any]:
 
 
 ADMIN_ONLY = allow()
-ANY_ROLE = allow(Role.PREDICTOR, Role.AUDITOR, Role.REVIEWER)
+ANY_ROLE = allow(Role.PREDICTOR, Role.AUDITOR, Role.REVIEWER, Role.APPROVER)
 PUBLIC: dict[str, Any] = {ROLES: None}
 
 
