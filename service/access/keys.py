@@ -32,6 +32,7 @@ _ACTIVE = KeyRecord.revoked_at.is_(None)
 
 class Key(Created):
     name: str
+    owner: str
     role: Role
     revoked_at: datetime | None
 
@@ -41,7 +42,7 @@ def key_digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def create_key(store: Store, name: str, role: Role) -> tuple[Key, str]:
+def create_key(store: Store, name: str, role: Role, owner: str | None = None) -> tuple[Key, str]:
     """Return the new key and its secret, which cannot be shown again."""
     if not re.fullmatch(r"\w[\w.@ -]{0,63}", name) or name in _RESERVED_NAMES:
         raise InputError(
@@ -50,12 +51,15 @@ def create_key(store: Store, name: str, role: Role) -> tuple[Key, str]:
             f"other than {listing(_RESERVED_NAMES)}.",
             "name",
         )
+    if owner is not None and not (owner.strip() and owner.isprintable()):
+        detail = f"{quote(owner)} cannot own a key. Give a person's e-mail address or user name."
+        raise InputError("invalid_owner", detail, "owner")
     secret = _new_secret()
     with store.database.writing() as session:
         if session.scalar(select(KeyRecord.id).where(KeyRecord.name == name, _ACTIVE)):
             detail = f"A key named {quote(name)} is in use. Revoke it, or choose another name."
             raise ConflictError("key_exists", detail, "name")
-        return Key.model_validate(_add(session, name, role, secret)), secret
+        return Key.model_validate(_add(session, name, role, secret, owner)), secret
 
 
 def list_keys(store: Store) -> list[Key]:
@@ -123,8 +127,16 @@ def _new_secret() -> str:
     return f"eh_{secrets.token_urlsafe(32)}"
 
 
-def _add(session: Session, name: str, role: Role, secret: str) -> KeyRecord:
-    record = KeyRecord(name=name, role=role, digest=key_digest(secret), created_by=LOCAL.name)
+def _add(
+    session: Session, name: str, role: Role, secret: str, owner: str | None = None
+) -> KeyRecord:
+    record = KeyRecord(
+        name=name,
+        owner=(owner or name).strip(),
+        role=role,
+        digest=key_digest(secret),
+        created_by=LOCAL.name,
+    )
     session.add(record)
     record_activity(session, LOCAL.name, "key.created", name)
     session.flush()
@@ -143,7 +155,7 @@ class KeyRing(Gate):
         return {
             key.digest: None
             if key.revoked_at
-            else Caller(key.name, Role(key.role), key.id, key.name)
+            else Caller(key.name, Role(key.role), key.id, key.owner.casefold())
             for key in session.scalars(select(KeyRecord))
         }
 

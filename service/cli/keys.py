@@ -29,13 +29,21 @@ app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True
 def create(
     role: Annotated[Role, typer.Option()],
     name: Annotated[str, typer.Option(help="Who or what will use it, for the activity record.")],
+    owner: Annotated[
+        str | None,
+        typer.Option(
+            help="The person who answers for it. Keys of one owner cannot approve each other's "
+            "work. Capitals do not matter.",
+            show_default="the name",
+        ),
+    ] = None,
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a key and print it, this once. From then on every call needs a key."""
     from service.access.keys import create_key
 
-    key, secret = create_key(_open(data_dir, may_be_new=True), name, role)
+    key, secret = create_key(_open(data_dir, may_be_new=True), name, role, owner)
     _wait_for_servers()
     if as_json:
         print_json(key.model_dump() | {"key": secret})
@@ -45,17 +53,17 @@ def create(
 
 @app.command("list")
 def list_all(data_dir: DataDir = None, as_json: AsJson = False) -> None:
-    """Show every key's name and role, but never the key."""
+    """Show every key's name, owner and role, but never the key."""
     from service.access.keys import list_keys
 
     keys = list_keys(_open(data_dir))
     if as_json:
         print_json(keys)
         return
-    table = Table("Name", "Role", "Created", "Revoked", box=None)
+    table = Table("Name", "Owner", "Role", "Created", "Revoked", box=None)
     for key in keys:
         revoked = f"{key.revoked_at:%Y-%m-%d %H:%M}" if key.revoked_at else ""
-        table.add_row(key.name, key.role, f"{key.created_at:%Y-%m-%d %H:%M}", revoked)
+        table.add_row(key.name, key.owner, key.role, f"{key.created_at:%Y-%m-%d %H:%M}", revoked)
     terminal.print(table)
 
 

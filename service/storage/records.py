@@ -303,6 +303,7 @@ class KeyRecord(CreatedRecord):
     __tablename__ = "api_keys"
 
     name: Mapped[str]
+    owner: Mapped[str] = mapped_column(server_default="")
     role: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
     revoked_at: Mapped[datetime | None]

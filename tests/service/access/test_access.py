@@ -1,10 +1,11 @@
+import asyncio
 import json
 import re
 
 import pytest
 from sqlalchemy import select
 
-from service.access.keys import ensure_first_key, key_digest
+from service.access.keys import KeyRing, ensure_first_key, key_digest
 from service.kit.logs import log
 from service.kit.settings import Settings
 from service.runtime.opening import open_store
@@ -138,6 +139,20 @@ def test_keys_are_stored_hashed_listed_and_revoked(locked):
     listed = server.cli("keys", "list", "--json").stdout
     assert secret not in listed
     assert [key["name"] for key in json.loads(listed) if key["revoked_at"]] == ["short-lived"]
+
+
+def test_a_key_is_its_owners_and_by_default_its_names(tmp_path):
+    with Service(tmp_path) as server:
+        create = ("keys", "create", "--role", "admin", "--name")
+        assert server.cli(*create, "blank", "--owner", " ").returncode == 2
+        secrets = [
+            server.cli(*create, *rest).stdout.strip()
+            for rest in (["ada"], ["nightly", "--owner", " Ada"])
+        ]
+        assert re.search(r"nightly +Ada +admin", server.cli("keys", "list").stdout)
+        own, nightly = (asyncio.run(KeyRing(server.store).caller(each)) for each in secrets)
+    assert own.owner == nightly.owner == "ada"
+    assert own.id != nightly.id
 
 
 def test_keys_are_not_looked_for_in_a_mistyped_directory(server, tmp_path):
