@@ -11,11 +11,13 @@ from hypothesis import HealthCheck, settings
 from service.demo.population import loan_applications
 from tests.support.in_process import Service, short_circuit
 from tests.support.installation import LOANS
+from tests.support.server import Process
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+Process.starts_warm = True
 
 
 def pytest_collection_modifyitems(items):

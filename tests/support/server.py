@@ -5,11 +5,14 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import httpx
 import psutil
+
+from tests.support.warm import WarmProcess
 
 EVENHAND = (sys.executable, "-m", "service")
 # Nothing here speaks TLS, and loading the certificates takes longer than most requests.
@@ -86,9 +89,11 @@ class Installation:
 
 
 class Process(Installation):
-    """A long-running `evenhand` command."""
+    """A long-running `evenhand` command. Given a `command`, it starts cold, as for a user."""
 
-    def __init__(self, folder, arguments, ready, *, command=EVENHAND, **settings):
+    starts_warm = False  # for tests, and not for benchmarks, which measure starts and memory
+
+    def __init__(self, folder, arguments, ready, *, command=None, **settings):
         super().__init__(folder, **settings)
         self._command, self._arguments, self._ready = command, arguments, ready
         self._output = self.folder / "output.txt"
@@ -107,14 +112,8 @@ class Process(Installation):
         return self._output.read_text()
 
     def start(self):
-        with self._output.open("w") as output:
-            self.process = subprocess.Popen(
-                [*self._command, *self._arguments],
-                stdout=output,
-                stderr=output,
-                env=self.environment,
-                cwd=self.folder,
-            )
+        self._output.write_text("")
+        self.process = self._launch(self._arguments, self._output, self._output)
         try:
             eventually(lambda: self._ready in self.output or self.process.poll() is not None, 180)
             assert self.process.poll() is None, self.output
@@ -122,6 +121,14 @@ class Process(Installation):
             self.kill()
             raise
         return self
+
+    def _launch(self, arguments, stdout, stderr):
+        place = {"env": self.environment, "cwd": self.folder}
+        if self._command is None and self.starts_warm:
+            return WarmProcess(arguments, stdout=stdout, stderr=stderr, **place)
+        with stdout.open("a") as out, stderr.open("a") as errors:
+            command = [*(self._command or EVENHAND), *map(str, arguments)]
+            return subprocess.Popen(command, stdout=out, stderr=errors, **place)
 
     def kill(self):
         self.process.kill()
@@ -135,11 +142,12 @@ class Process(Installation):
         finally:
             self.kill()
 
-    def cli(self, *arguments, **options):
+    def cli(self, *arguments):
         """Run another command with the same settings."""
-        command = [*self._command, *map(str, arguments)]
-        options = {"env": self.environment, "cwd": self.folder} | options
-        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+        with tempfile.TemporaryDirectory() as folder:
+            outputs = Path(folder, "stdout"), Path(folder, "stderr")
+            status = self._launch(arguments, *outputs).wait()
+            return subprocess.CompletedProcess(arguments, status, *map(Path.read_text, outputs))
 
     def __enter__(self):
         return self.start()

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.in_process import warm_worker
-from tests.support.server import Server, ok
+from tests.support.server import EVENHAND, Server, ok
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -27,7 +27,7 @@ def demo(tmp_path_factory):
     if not shutil.which("curl"):
         pytest.skip("curl is not installed")
     folder = tmp_path_factory.mktemp("demo")
-    with Server(folder, "--demo", data_dir=folder / "evenhand-data") as server:
+    with Server(folder, "--demo", command=EVENHAND, data_dir=folder / "evenhand-data") as server:
         yield server
 
 

@@ -114,7 +114,7 @@ def test_a_killed_workers_fit_moves_and_deletes_wait_for_it(
 def test_every_answered_decision_survives_kills_under_load(settings, server, rivals, loans):
     # A commit on PostgreSQL is not this process's to lose, so most kills go to SQLite. KILLS asks
     # for more.
-    kills = int(os.environ.get("KILLS", 2 if settings["database_url"] else 6))
+    kills = int(os.environ.get("KILLS", 3 if settings["database_url"] else 20))
     chance = random.Random(0)
     with Load(server, "loans", loans.to_dicts(), callers=8) as load:
         for _ in range(kills):
