@@ -19,6 +19,7 @@ T = TypeVar("T")
 ROOT = Path(__file__).parents[1]
 PEERS = ROOT / "benchmarks" / "peers"
 GIB = 1024**3
+RELEASE, RELEASE_COMMIT = "0.1.0", "3ffb31b"
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,20 @@ def peer_python(peer: str) -> Path:
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", pins], check=True)
         installed.write_text(pins.read_text())
+    return python
+
+
+def release_python() -> Path:
+    """The interpreter of the first release, installed from this repository's history."""
+    folder = ROOT / ".tools" / "peers" / f"evenhand-{RELEASE}"
+    source, python = folder / "source", folder / "bin" / "python"
+    if not (folder / "bin" / "evenhand").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        source.mkdir()
+        archive = subprocess.check_output(["git", "archive", RELEASE_COMMIT], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
+        pins = source / "requirements" / "dev.txt"
+        subprocess.run([python, "-m", "pip", "install", "-q", "-r", pins, "-e", source], check=True)
     return python
 
 
