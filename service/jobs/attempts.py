@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, and_, select, update
 from sqlalchemy.orm import Session
 
 from fairness.core.errors import InputError
+from service.jobs.messages import queue_message
 from service.jobs.schemas import UNFINISHED, JobError
 from service.kit.errors import ConflictError
 from service.kit.ids import now
@@ -70,7 +71,19 @@ class Attempt:
 
     def fail(self, error: InputError) -> None:
         shown = JobError(code=error.code, detail=error.detail, field=error.field)
-        self._update(status="failed", stage="Failed", error=shown.model_dump(), finished_at=now())
+        with self.store.database.writing() as session:
+            if job := session.scalar(select(JobRecord).where(self._is_mine).with_for_update()):
+                job.status, job.stage = "failed", "Failed"
+                job.error, job.finished_at = shown.model_dump(), now()
+                queue_message(
+                    self.store,
+                    session,
+                    "job.failed",
+                    job_id=job.id,
+                    kind=job.kind,
+                    model=job.model,
+                    code=error.code,
+                )
 
     def hand_back(self) -> None:
         """Return the job to the queue; an orderly stop does not count against it."""

@@ -1,9 +1,18 @@
 """Every setting. Each is read from the `EVENHAND_*` variable of the same name."""
 
 import ipaddress
+import re
 from pathlib import Path
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    Field,
+    HttpUrl,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fairness.core.attribute_use import AttributeUse
@@ -49,6 +58,25 @@ class Settings(Limits):
     max_attribute_use: AttributeUse = "decision"
     retention_days: float | None = Field(default=None, gt=0, le=36_500)
     sensitive_retention_days: float | None = Field(default=None, gt=0, le=36_500)
+    webhook_url: SecretStr | None = None  # its path or its user is often a token
+    webhook_secret: SecretStr | None = Field(default=None, validate_default=True)
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _is_an_address(cls, url: SecretStr | None) -> SecretStr | None:
+        try:
+            return url and SecretStr(str(HttpUrl(url.get_secret_value())))
+        except ValueError:
+            raise ValueError("give an address that begins with https:// or http://") from None
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _can_sign(cls, secret: SecretStr | None, others: ValidationInfo) -> SecretStr | None:
+        text = secret.get_secret_value() if secret else ""
+        is_key = re.fullmatch(r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?", text)
+        if others.data.get("webhook_url") and not is_key:
+            raise ValueError("a webhook needs 24 bytes or more in Base64: openssl rand -base64 32")
+        return secret
 
     @property
     def may_be_keyless(self) -> bool:

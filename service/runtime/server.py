@@ -95,7 +95,7 @@ def work(store: Store) -> None:
 
 
 def _working(store: Store) -> AbstractContextManager[None]:
-    return working(store, after_job=clear_up_after_jobs, every_minute=keep_house)
+    return working(store, after_job=[clear_up_after_jobs], every_minute=[keep_house])
 
 
 def _interrupt() -> None:

@@ -131,6 +131,49 @@ class WorkerRecord(Record):
     seen_at: Mapped[datetime]
 
 
+class MessageRecord(Record):
+    """A message that the webhook has yet to take."""
+
+    __tablename__ = "messages"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    type: Mapped[str]
+    data: Mapped[Json]
+    tries: Mapped[int] = mapped_column(default=0)
+
+
+class AlertCountRecord(Record):
+    """What a worker last found in the monitor of a live version."""
+
+    __tablename__ = "alert_counts"
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int]
+    checked_at: Mapped[datetime]
+    counts: Mapped[Json]  # by code
+    told: Mapped[Json]  # the alerts that are no longer new, each with when it was last seen
+
+
+class ScheduleRecord(Record):
+    __tablename__ = "schedules"
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    period: Mapped[str]
+    audit: Mapped[Json]
+    next_start: Mapped[datetime]
+    next_end: Mapped[datetime]
+
+
+class ScheduledPeriodRecord(Record):
+    __tablename__ = "scheduled_periods"
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    since: Mapped[datetime] = mapped_column(primary_key=True)
+    until: Mapped[datetime] = mapped_column(primary_key=True)
+    job_id: Mapped[str | None] = mapped_column(index=True)  # null if it had no decision
+
+
 class ComparisonRecord(CreatedRecord):
     __tablename__ = "comparisons"
 
