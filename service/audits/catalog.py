@@ -23,10 +23,13 @@ _AUDIT = TypeAdapter(Audit)
 
 # A median or a check of ids holds a whole column in memory, so only so many audits run at once.
 _AUDITORS = threading.Semaphore(2)
+# And those that wait have not yet read their log.
+_READERS = threading.Semaphore(2)
 
 
 def create_audit(store: Store, request: AuditRequest, actor: str) -> Audit:
-    return audit_and_keep(store, *open_source(store, request), actor)
+    with _READERS:
+        return audit_and_keep(store, *open_source(store, request), actor)
 
 
 def audit_and_keep(

@@ -1,6 +1,6 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -35,6 +35,8 @@ class AuditRequest(AuditOptions):
         favorable="approved",
         sensitive="sex",
     )
+
+    unlimited: ClassVar[str] = "records"  # only by the size of the body
 
     dataset_id: str | None = Field(default=None, description="An uploaded log.")
     records: list[dict[str, Any]] | None = Field(

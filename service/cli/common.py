@@ -83,10 +83,12 @@ def open_data(settings: Settings) -> "Store":
 @contextmanager
 def reporting_faults(work: str) -> Iterator[None]:
     """Turn a fault of the database or a disk into a message that gives its cause."""
+    from sqlalchemy.exc import ProgrammingError
+
     from service.storage.database import STORAGE_FAULTS
 
     try:
         yield
-    except STORAGE_FAULTS as error:
+    except (*STORAGE_FAULTS, ProgrammingError) as error:  # such as a role that lacks a right
         cause = " ".join(str(getattr(error, "orig", None) or error).split())
         raise UnavailableError("storage_unavailable", f"Cannot {work}: {cause}") from error

@@ -16,7 +16,7 @@ from service.console.rendering import render
 from service.kit.errors import ForbiddenError, NotFoundError, TooLargeError, UnauthenticatedError
 from service.kit.logs import request_id
 from service.storage.store import Store
-from service.web.bodies import bounded
+from service.web.bodies import SMALL_BYTES, bounded, read_apart
 from service.web.parts import part
 from service.web.problems import answer_with_problem, problem_from
 from service.web.roles import Caller, Role
@@ -29,6 +29,7 @@ PREDICTORS = allow(Role.PREDICTOR)
 
 _PERSONAL = "x-personal"
 _MOST_FIELDS = 50_000
+_MOST_ESCAPES = 1_000_000  # each takes fifty bytes to read
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -86,12 +87,16 @@ async def _sign_in_and_return(request: Request) -> Response:
 
 async def posted_fields(request: Request) -> Fields:
     # Read here, not as a form parameter, so that the limit is that of JSON and not of an upload.
-    body = (await request.body()).decode(errors="replace")
-    try:
-        return parse_qsl(body, max_num_fields=_MOST_FIELDS)
-    except ValueError:
-        detail = f"A form may hold at most {_MOST_FIELDS:,} fields."
-        raise TooLargeError("too_many_fields", detail) from None
+    body = await request.body()
+    return _read_form(body) if len(body) <= SMALL_BYTES else await read_apart(_read_form, body)
+
+
+def _read_form(body: bytes) -> Fields:
+    if body.count(b"%") <= _MOST_ESCAPES:
+        with suppress(ValueError):
+            return parse_qsl(body.decode(errors="replace"), max_num_fields=_MOST_FIELDS)
+    detail = f"A form may hold at most {_MOST_FIELDS:,} fields and {_MOST_ESCAPES:,} escaped bytes."
+    raise TooLargeError("too_many_fields", detail)
 
 
 def is_personal(request: Request) -> bool:

@@ -30,6 +30,9 @@ Logged = Row[str, str | None, str, int, str, str | None, float | None, bool]
 Change = dict[str, Any]
 Identities = frozenset[tuple[str | None, str | None]]
 
+# A statement takes only so many parameters.
+_KEYS_PER_QUERY = 10_000
+
 
 def attach_outcomes(
     store: Store, name: str, request: OutcomesRequest, actor: str
@@ -121,7 +124,7 @@ def apply_changes(session: Session, changes: Mapping[str, Change]) -> None:
 
 
 class Finder:
-    """The decisions that a request names, fetched in two queries."""
+    """The decisions that a request names, fetched together."""
 
     def __init__(self, session: Session, name: str, items: Sequence[Outcome]) -> None:
         self._name = name
@@ -138,11 +141,13 @@ class Finder:
                 log.bias,
                 IS_REAL.label("real"),
             )
-            query = query.where(key.in_(wanted))
-            found = defaultdict(list)
-            for logged in session.execute(query.order_by(DecisionRecord.id).with_for_update()):
-                if logged.model == name:
-                    found[getattr(logged, key.key)].append(logged)
+            query, found = query.order_by(log.id).with_for_update(), defaultdict(list)
+            keys = sorted(wanted)
+            for start in range(0, len(keys), _KEYS_PER_QUERY):
+                some = key.in_(keys[start : start + _KEYS_PER_QUERY])
+                for logged in session.execute(query.where(some)):
+                    if logged.model == name:
+                        found[getattr(logged, key.key)].append(logged)
             return found
 
         by_decision = {_named_id(item) for item in items if item.applicant_id is None}

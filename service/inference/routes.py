@@ -83,8 +83,9 @@ async def _infer(
     request: Request, name: str, version: int | None, body: InferRequest
 ) -> InferResponse:
     predictor, outputs = part(request, Predictor), tensors.wanted_outputs(body)
+    rows, limits = len(body.inputs[0].data), predictor.store.settings
     wanted = PredictRequest(
-        records=tensors.read_records(body, predictor.store.settings),
+        records=await predictor.lanes.run(rows, False, tensors.read_records, body, limits),
         version=version,
         id_column=body.parameters.id_column if body.parameters else None,
         strict=body.parameters.strict if body.parameters else False,

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
-from service.kit.schemas import Trial, example
+from service.kit.schemas import FailingFast, Trial, example
 
 Datatype = Literal[
     "BOOL",
@@ -23,7 +23,7 @@ Datatype = Literal[
 ]
 
 
-class TensorMetadata(BaseModel):
+class TensorMetadata(FailingFast):
     name: str
     datatype: Datatype
     shape: list[StrictInt]
@@ -43,7 +43,7 @@ class InferParameters(BaseModel):
     trial: Trial = False
 
 
-class InferRequest(BaseModel):
+class InferRequest(FailingFast):
     model_config = example(
         inputs=[
             {"name": "sex", "datatype": "BYTES", "shape": [1], "data": ["Female"]},

@@ -79,14 +79,16 @@ Words = Annotated[StrictStr, Field(min_length=1, max_length=2_000), AfterValidat
 """What a person writes for another to read."""
 
 
-class Request(BaseModel):
-    """A request body. Unknown fields are refused, so that a typing slip is never ignored."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
+class FailingFast(BaseModel):
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
         return _failing_fast(handler(source))
+
+
+class Request(FailingFast):
+    """A request body. Unknown fields are refused, so that a typing slip is never ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Created(BaseModel):

@@ -2,17 +2,22 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BaseModel
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from service.decisions.writer import LogWriter
 from service.kit.errors import UnavailableError
 from service.storage.database import STORAGE_FAULTS
+from service.storage.postgresql import PROMPT
 from service.storage.records import ModelRecord
 from service.storage.store import Store
 from service.web.parts import provided
 from service.web.routing import PUBLIC, api_router
 
 router = api_router("Health")
+
+_AS_A_DECISION_LOCKS = text(
+    "LOCK decisions, decision_counts, input_counts, idempotency_keys IN ROW EXCLUSIVE MODE"
+)
 
 
 class Health(BaseModel):
@@ -26,11 +31,13 @@ class Readiness:
 
     def check(self) -> None:
         """Raise UnavailableError unless the database answers and the volume takes a write."""
-        fault = "database does not answer, or is read-only"
+        fault = "database does not answer, is read-only, or has the decision log locked"
         try:
-            with self.store.database.reading() as session:
+            with self.store.database.reading(PROMPT) as session:
                 # This locks no row, but a read-only PostgreSQL, such as a standby, refuses it.
                 session.execute(select(ModelRecord.name).limit(0).with_for_update())
+                if not self.store.database.is_sqlite:
+                    session.execute(_AS_A_DECISION_LOCKS)
             fault = "data directory cannot be written"
             self.store.volume.check_writable()
         except STORAGE_FAULTS as error:

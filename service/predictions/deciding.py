@@ -1,7 +1,7 @@
 """Decide, log, and only then answer."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fairness.core.errors import InputError
 from fairness.serving.results import Decision
@@ -12,13 +12,12 @@ from service.decisions.schemas import LoggedDecision
 from service.decisions.writer import LogWriter
 from service.kit.ids import now
 from service.kit.schemas import check_record_count
+from service.predictions.lanes import Lanes, is_heavy
 from service.predictions.schemas import Prediction, Predictions, PredictRequest
 from service.predictions.serving import Served, ServedModels
 from service.storage.store import Store
 from service.web.metrics import Metrics
 
-# Up to here deciding takes less time than a hand-over to a thread.
-_MOST_RECORDS_INLINE = 8
 # Without these, a request keeps the digest that it had before they existed.
 _LATER = ("strict", "trial")
 
@@ -29,6 +28,7 @@ class Predictor:
     models: ServedModels
     log: LogWriter
     metrics: Metrics
+    lanes: Lanes = field(default_factory=Lanes)
 
 
 async def predict(
@@ -39,9 +39,18 @@ async def predict(
     retry_key: str | None = None,
 ) -> Predictions:
     check_record_count(len(request.records), predictor.store.settings, "records")
+    if not is_heavy(len(request.records), request.explain):
+        return await _answer(predictor, name, request, actor, retry_key)
+    async with predictor.lanes.heavy_turn:
+        return await _answer(predictor, name, request, actor, retry_key)
+
+
+async def _answer(
+    predictor: Predictor, name: str, request: PredictRequest, actor: str, retry_key: str | None
+) -> Predictions:
     if retry_key is None:
         return await _predict(predictor, name, request, actor, None)
-    asked = {field: value for field, value in vars(request).items() if value or field not in _LATER}
+    asked = {key: value for key, value in vars(request).items() if value or key not in _LATER}
     key = RetryKey.of(retry_key, actor, name, asked)
     try:
         return await _predict(predictor, name, request, actor, key)
@@ -60,10 +69,9 @@ async def _predict(
     served = await predictor.models.get(name, request.version)
     origin, share = key.digest if key else None, predictor.models.review_share(name)
     occasion = Occasion(actor, now(), "predict", origin, request.trial, share)
-    if len(request.records) <= _MOST_RECORDS_INLINE and not request.explain:
-        decisions, entries = _decide(served, request, occasion)
-    else:
-        decisions, entries = await asyncio.to_thread(_decide, served, request, occasion)
+    decisions, entries = await predictor.lanes.run(
+        len(request.records), request.explain, _decide, served, request, occasion
+    )
     await predictor.log.commit(entries, key)
 
     for decision in () if request.trial else decisions:

@@ -24,6 +24,7 @@ from service.jobs.catalog import requeue_unfinished
 from service.kit.errors import ConflictError
 from service.runtime.backup import FORMAT, MANIFEST, ROWS_PER_STEP, Manifest, StoredTable, member_of
 from service.storage.migrate import known_revisions, migrate_to, revision_of
+from service.storage.postgresql import PATIENT, check_fit
 from service.storage.records import Record, UtcTime
 from service.storage.store import SQLITE_FILE, Store
 from service.storage.volume import FOLDERS, Volume, sync
@@ -44,6 +45,9 @@ def restore(store: Store, source: Path, *, replace: bool = False) -> Restored:
     with verified(source) as (archive, manifest):
         check = _check_replaceable if replace else _check_empty
         check(store, manifest)
+        if not store.database.is_sqlite:
+            with store.database.reading() as session:
+                check_fit(session.connection(), is_new=not revision_of(session.connection()))
         store.volume.create()
         # A server that starts meanwhile waits for this lock.
         with store.volume.lock("migration"), _alone(store.volume):
@@ -51,7 +55,7 @@ def restore(store: Store, source: Path, *, replace: bool = False) -> Restored:
             durable.migrate(store.database)
             for secret in manifest.secrets:
                 store.ledger.keep_secret(secret)
-            with store.database.writing() as session:
+            with store.database.writing(PATIENT) as session:
                 if replace:
                     _drop_records(store, session)
                 _restore_records(store, session, archive, manifest)

@@ -11,6 +11,7 @@ from sqlalchemy import URL, Connection, Dialect, Engine, create_engine, event, e
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from service.storage.postgresql import PROMPT, Timeouts, postgresql_engine
 from service.storage.records import Record
 
 # What a database that is down or read-only, or a disk that is full, raises.
@@ -37,15 +38,16 @@ _SQLITE_PRAGMAS = (
 class Database:
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+        self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql_engine(url)
         self.writer = self.engine.execution_options(writes=True)
+        self.prompt_writer = self.writer.execution_options(timeouts=PROMPT)
         # Rises with each change that this process knows of, which outdates what it remembers.
         self.changes = 0
         self._pause_ends = 0.0
 
     @contextmanager
-    def reading(self) -> Iterator[Session]:
-        with Session(self.engine) as session:
+    def reading(self, timeouts: Timeouts | None = None) -> Iterator[Session]:
+        with Session(_within(self.engine, timeouts)) as session:
             yield session
 
     @contextmanager
@@ -57,9 +59,10 @@ class Database:
             yield session
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
+    def writing(self, timeouts: Timeouts | None = None) -> Iterator[Session]:
         """One transaction, committed on leaving the block and rolled back on an error."""
-        with Session(self.writer, expire_on_commit=False) as session, session.begin():
+        writer = _within(self.writer, timeouts)
+        with Session(writer, expire_on_commit=False) as session, session.begin():
             yield session
         self.note_change()
 
@@ -105,6 +108,10 @@ class Database:
         with suppress(sqlite3.OperationalError):
             self.flush_journal()
         self.engine.dispose()
+
+
+def _within(engine: Engine, timeouts: Timeouts | None) -> Engine:
+    return engine.execution_options(timeouts=timeouts) if timeouts else engine
 
 
 def upsert(dialect: str, table: type[Record]) -> sqlite.Insert | postgresql.Insert:
@@ -156,13 +163,3 @@ def _sqlite_engine(url: URL) -> Engine:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
     return engine
-
-
-def _postgresql_engine(url: URL) -> Engine:
-    return create_engine(
-        url.set(drivername="postgresql+psycopg"),
-        hide_parameters=True,
-        pool_pre_ping=True,
-        max_overflow=-1,  # threads bound it; decisions must not queue behind slow readers
-        connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000},
-    )

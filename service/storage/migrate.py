@@ -11,13 +11,14 @@ from sqlalchemy import Connection
 from fairness.core.errors import quote
 from service.kit.errors import ConflictError
 from service.storage.database import Database
+from service.storage.postgresql import PATIENT, check_fit, sort_keys_by_bytes
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def upgrade(database: Database) -> None:
     """Apply the migrations that the database lacks, all in one transaction."""
-    with database.writer.begin() as connection:
+    with database.writer.execution_options(timeouts=PATIENT).begin() as connection:
         revision = revision_of(connection)
         if revision not in (None, *known_revisions()):
             raise ConflictError(
@@ -25,6 +26,8 @@ def upgrade(database: Database) -> None:
                 f"A later version of Evenhand wrote this database (revision {quote(revision)}). "
                 "Run that version, or restore a backup from before the upgrade.",
             )
+        if not database.is_sqlite:
+            check_fit(connection, is_new=revision is None)
         migrate_to(connection, "head")
 
 
@@ -33,6 +36,8 @@ def migrate_to(connection: Connection, revision: str) -> None:
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     config.attributes["connection"] = connection
     command.upgrade(config, revision)
+    if revision == "head" and connection.dialect.name == "postgresql":
+        sort_keys_by_bytes(connection)
 
 
 def revision_of(connection: Connection) -> str | None:

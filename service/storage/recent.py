@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from sqlalchemy.orm import Session
 
 from service.storage.database import Database
+from service.storage.postgresql import PROMPT
 
 # How long another process's change can go unseen. This process's own are seen at once.
 MAX_AGE_SECONDS = 0.25
@@ -36,6 +37,6 @@ class Recent(Generic[T]):
 
     def _refresh(self) -> None:
         began, changes = time.monotonic(), self._database.changes
-        with self._database.reading() as session:
+        with self._database.reading(PROMPT) as session:
             self.latest = self._read(session)
         self._read_at, self._changes_seen = began, changes

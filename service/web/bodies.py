@@ -1,6 +1,9 @@
 """Request bodies: bounded in size, and JSON whatever the content type claims."""
 
-from typing import Any
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
@@ -9,9 +12,22 @@ from starlette.types import Message
 from fairness.core.errors import InputError
 from service.kit.errors import TooLargeError
 from service.kit.settings import Limits
+from service.web.large_json import read_large
+
+T = TypeVar("T")
+
+# Whatever a body up to this size holds, it is read in a moment.
+SMALL_BYTES = 2**16
+_READERS = ThreadPoolExecutor(2, thread_name_prefix="large-bodies")
+
+
+async def read_apart(read: Callable[..., T], *given: Any) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_READERS, read, *given)
 
 
 class _JsonRequest(Request):
+    limits: Limits
+
     async def body(self) -> bytes:
         # Starlette reads through an asynchronous generator, which the event loop must track.
         if not hasattr(self, "_body"):
@@ -28,7 +44,13 @@ class _JsonRequest(Request):
     async def json(self) -> Any:
         # Unlike the standard parser, this one refuses lone surrogates and very deep nesting.
         try:
-            return from_json(await self.body())
+            if len(body := await self.body()) <= SMALL_BYTES:
+                return from_json(body)
+            schema = self.scope["route"].body_field.field_info.annotation
+            unlimited = getattr(schema, "unlimited", None)
+            return await read_apart(read_large, body, self.limits, unlimited)
+        except InputError:
+            raise
         except ValueError as error:
             raise InputError("invalid_json", f"The body is not valid JSON: {error}.") from None
 
@@ -68,4 +90,6 @@ def bounded(request: Request, limits: Limits, *, is_form: bool) -> Request:
     # `curl -d` calls JSON a form and Triton's client sends no type, so the type is dropped.
     headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
     request.scope["headers"] = headers
-    return _JsonRequest(request.scope, receive)
+    wrapped = _JsonRequest(request.scope, receive)
+    wrapped.limits = limits
+    return wrapped
