@@ -3,12 +3,14 @@
 import numpy as np
 
 from fairness.card.evidence import Evidence
+from fairness.card.ranking import EVERYONE
 from fairness.card.results import Card, GroupCard, Proxy, RowCounts
 from fairness.card.tally import share
 from fairness.core.arrays import Floats
 from fairness.serving.results import Notice
 
 QUANTILES = np.linspace(0, 1, 21)
+IMPORTANCE_ROWS = 200
 
 
 def assemble(
@@ -26,7 +28,24 @@ def assemble(
         baseline=baseline.figures(baseline.forecast(sample)) if baseline else None,
         proxies=proxies,
         warnings=warnings,
+        ranking=evidence.trial.sums.ranking(EVERYONE),
+        importance=_importance(evidence),
     )
+
+
+def _importance(evidence: Evidence) -> dict[str, float] | None:
+    rule, sample = evidence.rule, evidence.sample
+    if rule.scorer.no_reasons:
+        return None
+    # Evenly along the scores, which stand for all rows better than a random few would.
+    count = min(IMPORTANCE_ROWS, len(sample))
+    places = ((np.arange(count) + 0.5) * len(sample) / count).astype(int)
+    rows = np.argsort(evidence.scores, kind="stable")[places]
+    _, parts = rule.scorer.explain(sample.matrix.take(rows), rule.visible(sample.groups[rows]))
+    sizes = np.abs(parts).mean(axis=0)
+    return {
+        sample.matrix.features[i].name: sizes.item(i) for i in np.argsort(-sizes, kind="stable")
+    }
 
 
 def _group_cards(evidence: Evidence) -> list[GroupCard]:
@@ -51,6 +70,7 @@ def _group_cards(evidence: Evidence) -> list[GroupCard]:
             baseline_rate=share(baseline.approved[g], baseline.rows[g]) if baseline else None,
             cvs_interval=intervals[g] if held_out.rows.any() else None,
             score_quantiles=_quantiles(evidence.scores[rows]),
+            ranking=evidence.trial.sums.ranking(g),
         )
         for g, rows in enumerate(evidence.sample.group_rows)
     ]

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from fairness.card.intervals import Forecast
+from fairness.card.ranking import RankingSums
 from fairness.card.results import HeldOutFigures
 from fairness.card.tally import Tally, shares
 from fairness.core.arrays import Bools, Floats
@@ -27,6 +28,7 @@ class Trial:
 
     tally: Tally
     promised: Floats  # per group, the approvals that the folds' calibration led one to expect
+    sums: RankingSums
 
     def forecast(
         self, sample: Sample, served: Rule | None = None, *, tied: bool = False
@@ -82,6 +84,7 @@ def hold_out(
     Only the rows `among`, by default all, are tried.
     """
     tallies: list[list[Tally]] = [[] for _ in procedures]
+    sums: list[list[RankingSums]] = [[] for _ in procedures]
     promised = np.zeros((len(procedures), sample.group_count))
     among = np.ones(len(sample), dtype=bool) if among is None else among
     known = among if sample.labelled is None else among & sample.labelled
@@ -91,9 +94,14 @@ def hold_out(
         tried = unseen.take(np.flatnonzero(among[test]))
         for i, procedure in enumerate(procedures):
             rule = procedure(trainer)
-            tallies[i].append(Tally.of(tried, rule.decide(unseen)[among[test]]))
+            scores = rule.scores(unseen.matrix, unseen.groups)[among[test]]
+            tallies[i].append(Tally.of(tried, rule.favorable(scores, tried.groups, tried.draws)))
+            sums[i].append(RankingSums.of(rule, tried, scores))
             promised[i] += promised_rates(rule, trainer.sample) * tried.count()
-    return [Trial(sum(own[1:], own[0]), promised[i]) for i, own in enumerate(tallies)]
+    return [
+        Trial(sum(own[1:], own[0]), promised[i], sum(sums[i][1:], sums[i][0]))
+        for i, own in enumerate(tallies)
+    ]
 
 
 def promised_rates(rule: Rule, sample: Sample) -> Floats:

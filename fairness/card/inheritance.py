@@ -13,6 +13,7 @@ _SUPERSEDED = frozenset(
         *("gap_with_rows_left_out", "gap_beyond_reference", "repeated_rows"),
         *("less_fair_than_baseline", "declines_unmeasured", "low_impact_ratio"),
         *("unknown_group", "unknown_outcome", "trained_rows", "trained_rows_unchecked"),
+        *("breaks_callers", "changes_unknown"),  # of the day that it went live
     }
 )
 

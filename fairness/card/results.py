@@ -29,6 +29,28 @@ class HeldOutFigures(Figures):
 
 
 @dataclass(frozen=True)
+class Band:
+    """The rows with a probability from `low` to `high`: its mean, and their favorable share."""
+
+    low: float
+    high: float
+    rows: int
+    predicted: float
+    observed: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """AUC and calibration, on the headline figures' rows that have an outcome."""
+
+    rows: int
+    auc: float | None
+    observed: float | None
+    predicted: float | None  # None if the scorer gives no probability
+    bands: list[Band]
+
+
+@dataclass(frozen=True)
 class GroupCard:
     group: dict[str, str]
     rows: int
@@ -42,6 +64,7 @@ class GroupCard:
     baseline_rate: float | None  # on the same held-out rows
     cvs_interval: tuple[float, float] | None  # for the reference's rate less this group's
     score_quantiles: list[float]  # at 0%, 5%, ..., 100%; empty for a group with no rows
+    ranking: Ranking | None = None  # None on a card from before it was measured
 
 
 @dataclass(frozen=True)
@@ -76,6 +99,9 @@ class Card:
     trained_rows: int | None = None
     # An import's figures, on rows that may have trained it.
     measured: HeldOutFigures | None = None
+    ranking: Ranking | None = None  # of everyone, by score plus bias
+    # Each input's mean contribution in size, largest first. None without reasons, or on old cards.
+    importance: dict[str, float] | None = None
 
     @property
     def figures(self) -> HeldOutFigures:

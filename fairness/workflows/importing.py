@@ -14,6 +14,7 @@ from fairness.card.coverage import outcomes_missing
 from fairness.card.evidence import Evidence
 from fairness.card.held_out import Trial
 from fairness.card.progress import Progress, unreported
+from fairness.card.ranking import RankingSums
 from fairness.card.results import Card
 from fairness.card.rule_warnings import rule_warnings
 from fairness.card.tally import Tally
@@ -191,4 +192,4 @@ def _rules(
 
 def _trial(rule: Rule, sample: Sample, scores: Floats) -> Trial:
     tally = Tally.of(sample, rule.favorable(scores, sample.groups, sample.draws))
-    return Trial(tally, tally.approved.astype(float))
+    return Trial(tally, tally.approved.astype(float), RankingSums.of(rule, sample, scores))
