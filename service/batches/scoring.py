@@ -37,7 +37,7 @@ _CELLS_PER_CHUNK = 500_000
 
 
 def submit_batch(store: Store, name: str, request: BatchRequest, actor: str) -> Job:
-    card, model = open_version(store, name, request.version)
+    card, model = open_version(store, name, request.version, trial=request.trial)
     dataset, table = open_dataset(store, request.dataset_id)
     if request.explain or request.notices:
         model.scorer.check_explains()
@@ -49,7 +49,7 @@ def submit_batch(store: Store, name: str, request: BatchRequest, actor: str) -> 
 def run_batch(attempt: Attempt) -> None:
     store, job = attempt.store, attempt.job
     request = BatchRequest.model_validate(job.request)
-    card, model = open_version(store, job.model or "", request.version)
+    card, model = open_version(store, job.model or "", request.version, trial=request.trial)
     dataset, table = open_dataset(store, request.dataset_id)
     id_column = model.id_column if request.id_column is None else request.id_column
     result = BatchResult(

@@ -57,7 +57,7 @@ def search_decisions(store: Store, name: str, search: DecisionSearch) -> Page[Lo
 
 def replaying_version(store: Store, logged: LoggedDecision) -> Model:
     try:
-        _, model = open_version(store, logged.model, logged.version)
+        _, model = open_version(store, logged.model, logged.version, trial=True)
     except NotFoundError:
         detail = f"Version {logged.version} of {quote(logged.model)} has been deleted."
         raise ConflictError("not_replayable", detail) from None

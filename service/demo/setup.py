@@ -35,11 +35,12 @@ from service.storage.records import (
 )
 from service.storage.store import Store
 from service.tables import ReadOptions
-from service.web.roles import DEMO
+from service.web.roles import DEMO, Caller, Role
 
 MODEL, SCORECARD = "demo-loans", "demo-scorecard"
 HISTORY_ROWS = 20_000
 LOG_DAYS, DECISIONS_A_DAY = 42, 240
+_MAKER = Caller(DEMO, Role.ADMIN, id=DEMO, owner=DEMO)
 
 
 def history_file(store: Store) -> Path:
@@ -59,7 +60,8 @@ def set_up_demo(store: Store) -> ModelCard:
             create_audit(store, request, DEMO)
         if fitting:
             _finish(store, fitting)
-        if not _find(store, DecisionRecord, DecisionRecord.model == MODEL):
+        logged = _find(store, DecisionRecord, DecisionRecord.model == MODEL)
+        if not logged and get_card(store, MODEL).live:  # it may await approval
             _log_past_weeks(store)
         if importing:
             _finish(store, importing)
@@ -103,7 +105,7 @@ def _start_fit(store: Store, dataset_id: str) -> str | None:
             m for m in ("thresholds", "group_blind", "baseline") if allows(store.settings, m)
         ),
     )
-    return _interrupted(store, "fit") or submit_fit(store, request, DEMO).id
+    return _interrupted(store, "fit") or submit_fit(store, request, _MAKER).id
 
 
 def _start_import(store: Store, dataset_id: str) -> str | None:
@@ -122,7 +124,7 @@ def _start_import(store: Store, dataset_id: str) -> str | None:
     )
     with Path(__file__).with_name("scorecard.csv").open("rb") as file:
         earlier = _interrupted(store, "import")
-        return earlier or submit_import(store, file, "scorecard.csv", request, DEMO).id
+        return earlier or submit_import(store, file, "scorecard.csv", request, _MAKER).id
 
 
 def _search(store: Store, dataset_id: str) -> None:

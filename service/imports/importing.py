@@ -20,12 +20,12 @@ from service.datasets.catalog import open_dataset
 from service.imports.formats import format_of, open_model
 from service.imports.schemas import CUT_OPTIONS, ImportJob, ImportRequest
 from service.jobs.attempts import Attempt
-from service.jobs.catalog import get_job, submit_job
+from service.jobs.catalog import get_job
 from service.jobs.schemas import Job
 from service.kit.errors import TooLargeError
 from service.kit.schemas import as_list, label_text
 from service.kit.settings import Settings
-from service.models.catalog import add_version
+from service.models.catalog import add_version, submit_version
 from service.models.columns import has_columns
 from service.models.planning import missing_codes
 from service.models.policy import check_allowed
@@ -33,12 +33,19 @@ from service.models.schemas import CardDataset, ModelFile, Provenance
 from service.storage.store import Store
 from service.storage.volume import sha256_of
 from service.tables import Kind, Table
+from service.web.roles import Caller
 
 _NO_OUTCOMES = Labels(("favorable",), ("unfavorable",))
 
 
 def submit_import(
-    store: Store, upload: BinaryIO, name: str, request: ImportRequest, actor: str
+    store: Store,
+    upload: BinaryIO,
+    name: str,
+    request: ImportRequest,
+    maker: Caller,
+    *,
+    ask_first: bool = False,
 ) -> Job:
     dataset, table = open_dataset(store, request.dataset_id)
     name = PureWindowsPath(name).name[-255:] or "upload"
@@ -56,8 +63,14 @@ def submit_import(
         kept = store.volume.keep(path, "imports")
     try:
         queued = ImportJob(**request.model_dump(), upload=kept, file=file)
-        return submit_job(
-            store, "import", queued, dataset_id=dataset.id, model=request.name, actor=actor
+        return submit_version(
+            store,
+            "import",
+            queued,
+            dataset_id=dataset.id,
+            name=request.name,
+            maker=maker,
+            ask_first=ask_first,
         )
     except InputError:
         store.volume.remove(kept)

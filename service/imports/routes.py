@@ -12,7 +12,7 @@ from service.jobs.routes import Submitter
 from service.jobs.schemas import Job
 from service.kit.schemas import Request, example
 from service.kit.validation import validated
-from service.web.dependencies import Actor, CurrentStore
+from service.web.dependencies import CurrentCaller, CurrentStore
 from service.web.routing import ADMIN_ONLY, api_router
 
 router = api_router("Imports")
@@ -46,10 +46,13 @@ class ModelUpload(Request):
 
 @router.post("/v1/imports", status_code=202, openapi_extra=ADMIN_ONLY)
 async def import_model(
-    upload: Annotated[ModelUpload, File()], store: CurrentStore, actor: Actor, submit: Submitter
+    upload: Annotated[ModelUpload, File()],
+    store: CurrentStore,
+    caller: CurrentCaller,
+    submit: Submitter,
 ) -> Job:
     """Queue the import of a model that was trained elsewhere, as the next version of `name`."""
     file = upload.file
     return await submit(
-        submit_import, store, file.file, file.filename or "", upload.request(), actor
+        submit_import, store, file.file, file.filename or "", upload.request(), caller
     )

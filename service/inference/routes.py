@@ -126,7 +126,7 @@ async def version_metadata(
 
 
 async def _metadata(predictor: Predictor, name: str, version: int | None) -> ModelMetadata:
-    served = await predictor.models.get(name, version)
+    served = await predictor.models.get(name, version, trial=True)
     numbers = (
         [version] if version else await asyncio.to_thread(version_numbers, predictor.store, name)
     )

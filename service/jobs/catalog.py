@@ -23,6 +23,7 @@ def submit_job(
     dataset_id: str | None = None,
     model: str | None = None,
     actor: str,
+    **columns: str | None,
 ) -> Job:
     """Record a job and queue it in one transaction. Its task gets `request` back as JSON."""
     with store.database.writing() as session:
@@ -41,6 +42,7 @@ def submit_job(
             dataset_id=dataset_id,
             request=request.model_dump(mode="json", exclude_none=True),
             created_by=actor,
+            **columns,
         )
         session.add(record)
         session.flush()

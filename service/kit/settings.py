@@ -54,6 +54,7 @@ class Settings(Limits):
     worker_timeout_seconds: PositiveFloat = 15
     api_key: SecretStr | None = None
     require_key: bool = False
+    require_approval: bool = False
     allow_group_aware: bool = True
     max_attribute_use: AttributeUse = "decision"
     retention_days: float | None = Field(default=None, gt=0, le=36_500)

@@ -3,18 +3,26 @@
 from fairness.card import fit_with_card
 from service.datasets.catalog import open_dataset
 from service.jobs.attempts import Attempt
-from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
-from service.models.catalog import add_version
+from service.models.catalog import add_version, submit_version
 from service.models.planning import plan_fit
 from service.models.schemas import CardDataset, FitRequest, Provenance
 from service.storage.store import Store
+from service.web.roles import Caller
 
 
-def submit_fit(store: Store, request: FitRequest, actor: str) -> Job:
+def submit_fit(store: Store, request: FitRequest, maker: Caller, *, ask_first: bool = False) -> Job:
     dataset, table = open_dataset(store, request.dataset_id)
     plan_fit(table, request, request, store.settings).check()
-    return submit_job(store, "fit", request, dataset_id=dataset.id, model=request.name, actor=actor)
+    return submit_version(
+        store,
+        "fit",
+        request,
+        dataset_id=dataset.id,
+        name=request.name,
+        maker=maker,
+        ask_first=ask_first,
+    )
 
 
 def run_fit(attempt: Attempt) -> None:

@@ -1,8 +1,8 @@
-"""The operator's limit on how far a rule may use the sensitive attribute."""
+"""The operator's limits: how far a rule may use the sensitive attribute, and who must agree."""
 
 from fairness.core.attribute_use import MEANINGS, AttributeUse, exceeds
 from fairness.methods import METHODS
-from service.kit.errors import ForbiddenError
+from service.kit.errors import ConflictError, ForbiddenError
 from service.kit.settings import Settings
 
 _INSTEAD = {
@@ -30,5 +30,19 @@ def check_allowed(settings: Settings, use: AttributeUse, field: str = "method") 
         "group_aware_not_allowed" if use == "decision" else "attribute_use_not_allowed",
         f"For this rule the sensitive attribute {MEANINGS[use]}, which EVENHAND_{setting} "
         f"forbids. {_INSTEAD[limit]}",
+        field,
+    )
+
+
+def may_decide(settings: Settings, *, approved: bool, live: bool) -> bool:
+    """A live version without approval was live before one was required."""
+    return approved or live or not settings.require_approval
+
+
+def not_approved(subject: str, field: str = "version") -> ConflictError:
+    return ConflictError(
+        "not_approved",
+        f"{subject} is not approved. Under EVENHAND_REQUIRE_APPROVAL, someone other than its maker "
+        "must approve it before it goes live or makes any decision but a trial.",
         field,
     )

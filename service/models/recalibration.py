@@ -6,24 +6,37 @@ from fairness.workflows.overlap import Overlap, find_overlap
 from fairness.workflows.recalibration import at_rate, check_recalibration, options_of, recalibrate
 from service.datasets.catalog import find_table, open_dataset
 from service.jobs.attempts import Attempt
-from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
 from service.kit.errors import NotFoundError
-from service.models.catalog import add_version, get_card, open_version
+from service.models.catalog import add_version, get_card, open_version, submit_version
 from service.models.columns import columns_for, has_columns
 from service.models.schemas import CardDataset, ModelCard, Provenance, RecalibrationRequest
 from service.storage.store import Store
 from service.tables import Kind, Table
+from service.web.roles import Caller
 
 
-def submit_recalibration(store: Store, name: str, request: RecalibrationRequest, actor: str) -> Job:
+def submit_recalibration(
+    store: Store,
+    name: str,
+    request: RecalibrationRequest,
+    maker: Caller,
+    *,
+    ask_first: bool = False,
+) -> Job:
     card, model = open_version(store, name, request.version)
     dataset, table = open_dataset(store, request.dataset_id)
     check_recalibration(model, at_rate(options_of(model), request.selection_rate))
     table.without(model.missing).check(_columns(card, model, table))
     pinned = request.model_copy(update={"version": card.version})
-    return submit_job(
-        store, "recalibration", pinned, dataset_id=dataset.id, model=name, actor=actor
+    return submit_version(
+        store,
+        "recalibration",
+        pinned,
+        dataset_id=dataset.id,
+        name=name,
+        maker=maker,
+        ask_first=ask_first,
     )
 
 

@@ -1,17 +1,18 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, StrictFloat
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat
 
 from fairness.audit.settings import MISSING
 from fairness.card import Card, Notice
 from fairness.core.settings import option
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
+from fairness.workflows.changes import Differences
 from service.datasets.schemas import Dataset, DatasetReference
 from service.kit.derived import request_of
-from service.kit.schemas import Label, Request, VersionNumber, example
+from service.kit.schemas import Label, Request, VersionNumber, Words, example
 
 ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 if TYPE_CHECKING:
@@ -80,9 +81,52 @@ class RecalibrationRequest(Request):
 
 
 class LiveRequest(Request):
-    model_config = example(version=2)
+    model_config = example(version=2, reason="Approved by the model-risk committee.")
 
     version: VersionNumber
+    reason: Words | None = Field(default=None, description="Why. It is kept in the history.")
+
+
+class ApprovalRequest(Request):
+    model_config = example(note="Validated against the third quarter's applicants.")
+
+    note: Words | None = Field(default=None, description="Why. It is kept in the history.")
+
+
+class Event(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    action: Literal["made", "approved", "promoted"]
+    version: int
+    created_at: datetime
+    created_by: str
+    owner: str | None = Field(description="Null if it happened before owners were kept.")
+    note: str | None = Field(default=None, description="An approval's note, a promotion's reason.")
+    replaced: int | None = Field(default=None, description="The version that was live until then.")
+
+
+class History(BaseModel):
+    items: list[Event] = Field(description="Oldest first, with the promotions that replaced it.")
+
+
+@dataclass(frozen=True)
+class Shift:
+    name: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes(Differences):
+    """`against` is null, and nothing differs, if no version is live."""
+
+    model: str
+    version: int
+    against: int | None = None
+    breaks_callers: bool = False
+    settings: list[Shift] = field(default_factory=list)
+    figures: list[Shift] = field(default_factory=list)
+    figures_comparable: bool = False  # both cards measured the same thing, on the same file
 
 
 @dataclass(frozen=True)
@@ -137,6 +181,7 @@ class ModelCard(Card, Provenance):
     name: str
     version: int
     live: bool
+    approved: bool  # by someone other than its maker
     created_at: datetime
     created_by: str
     # What has since been found wrong with cards like this one. Its own `warnings` never change.

@@ -66,7 +66,7 @@ async def _answer(
 async def _predict(
     predictor: Predictor, name: str, request: PredictRequest, actor: str, key: RetryKey | None
 ) -> Predictions:
-    served = await predictor.models.get(name, request.version)
+    served = await predictor.models.get(name, request.version, trial=request.trial)
     origin, share = key.digest if key else None, predictor.models.review_share(name)
     occasion = Occasion(actor, now(), "predict", origin, request.trial, share)
     decisions, entries = await predictor.lanes.run(

@@ -5,24 +5,38 @@ from dataclasses import replace
 from fairness.workflows.search.adoption import adopt, find_candidate
 from service.datasets.catalog import open_dataset
 from service.jobs.attempts import Attempt
-from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
-from service.models.catalog import add_version
+from service.models.catalog import add_version, submit_version
 from service.models.policy import check_allowed
 from service.models.schemas import Adopted, CardDataset, LeftOut, Provenance
 from service.searches.catalog import get_search
 from service.searches.planning import plan_search
 from service.searches.schemas import AdoptionJob, AdoptionRequest, SearchRequest
 from service.storage.store import Store
+from service.web.roles import Caller
 
 
-def submit_adoption(store: Store, search_id: str, request: AdoptionRequest, actor: str) -> Job:
+def submit_adoption(
+    store: Store,
+    search_id: str,
+    request: AdoptionRequest,
+    maker: Caller,
+    *,
+    ask_first: bool = False,
+) -> Job:
     search = get_search(store, search_id)
     candidate = find_candidate(search, request.candidate)
     check_allowed(store.settings, candidate.attribute_use, "candidate")
     job = AdoptionJob(**request.model_dump(), search_id=search.id)
-    dataset_id = search.dataset.id
-    return submit_job(store, "adoption", job, dataset_id=dataset_id, model=job.name, actor=actor)
+    return submit_version(
+        store,
+        "adoption",
+        job,
+        dataset_id=search.dataset.id,
+        name=job.name,
+        maker=maker,
+        ask_first=ask_first,
+    )
 
 
 def run_adoption(attempt: Attempt) -> None:

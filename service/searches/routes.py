@@ -11,7 +11,7 @@ from service.searches.adopting import submit_adoption
 from service.searches.reports import render_report
 from service.searches.schemas import AdoptionRequest, Search, SearchRequest, SearchSummary
 from service.searches.searching import submit_search
-from service.web.dependencies import Actor, CurrentStore, PagingQuery
+from service.web.dependencies import Actor, CurrentCaller, CurrentStore, PagingQuery
 from service.web.downloads import attachment
 from service.web.routing import ADMIN_ONLY, ANY_ROLE, api_router
 
@@ -55,7 +55,11 @@ def get_search_report(
 
 @router.post("/v1/searches/{search_id}/adoptions", status_code=202, openapi_extra=ADMIN_ONLY)
 async def post_adoption(
-    search_id: str, body: AdoptionRequest, store: CurrentStore, actor: Actor, submit: Submitter
+    search_id: str,
+    body: AdoptionRequest,
+    store: CurrentStore,
+    caller: CurrentCaller,
+    submit: Submitter,
 ) -> Job:
     """Queue a job that stores a candidate, with exactly its scorer, as a version."""
-    return await submit(submit_adoption, store, search_id, body, actor)
+    return await submit(submit_adoption, store, search_id, body, caller)

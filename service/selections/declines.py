@@ -15,7 +15,7 @@ from service.decisions.counts import recounting
 from service.decisions.standing import SEAT_STATUS
 from service.kit.errors import ConflictError, NotFoundError
 from service.kit.schemas import check_record_count
-from service.models.catalog import load_version
+from service.models.catalog import check_approved, load_version
 from service.selections.catalog import get_selection
 from service.selections.schemas import Declines, DeclinesRequest, SelectionSummary
 from service.storage.records import DecisionRecord as Logged
@@ -43,6 +43,8 @@ def record_declines(
         summary = SelectionSummary.from_record(
             require(session, SelectionRecord, selection_id, "selection")
         )
+    if not summary.trial:  # a freed seat is offered on the version's word
+        check_approved(store, summary.model, summary.version)
     ties: str | None = request.ties or summary.ties
     by_group = False
     with suppress(NotFoundError):  # without the version, any equal scores count as tied

@@ -37,7 +37,7 @@ class Draft:
 
 
 def draft_selection(store: Store, name: str, request: SelectionRequest) -> Draft:
-    card, model = open_version(store, name, request.version)
+    card, model = open_version(store, name, request.version, trial=request.trial)
     dataset, table = open_dataset(store, request.dataset_id)
     table, per = table.without(model.missing), request.per
     frame = table.select(columns_for(model, table, id_column=request.id_column, per=per)).collect()

@@ -9,13 +9,15 @@ from sqlalchemy import (
     DateTime,
     Dialect,
     Double,
+    Exists,
     ForeignKey,
     Index,
     Text,
     TypeDecorator,
+    exists,
     text,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, column_property, mapped_column
 
 from service.kit.ids import new_id, now
 
@@ -96,6 +98,34 @@ class WordingRecord(CreatedRecord):
     wording: Mapped[Json]
 
 
+class VersionEventRecord(CreatedRecord):
+    """An approval or a promotion. It outlives its version, whose number is never reused."""
+
+    __tablename__ = "version_events"
+
+    model: Mapped[str] = mapped_column(index=True)
+    version: Mapped[int]
+    action: Mapped[str]
+    principal_id: Mapped[str | None]
+    owner: Mapped[str | None]
+    note: Mapped[str | None]
+    replaced: Mapped[int | None]  # the version that was live until a promotion
+
+    @classmethod
+    def approves(cls, model: Any, version: Any) -> Exists:
+        return exists().where(cls.model == model, cls.version == version, cls.action == "approved")
+
+
+class BacktestRecord(CreatedRecord):
+    """It holds counts by group, and nothing of any one applicant."""
+
+    __tablename__ = "backtests"
+
+    model: Mapped[str] = mapped_column(index=True)
+    version: Mapped[int]
+    result: Mapped[Json]
+
+
 class VersionRecord(Record):
     __tablename__ = "model_versions"
 
@@ -106,6 +136,9 @@ class VersionRecord(Record):
     file: Mapped[str]
     sha256: Mapped[str]
     card: Mapped[Json]
+    maker_id: Mapped[str | None]  # both are null if it was made before they were kept
+    maker_owner: Mapped[str | None]
+    approved: Mapped[bool] = column_property(VersionEventRecord.approves(name, version))
 
 
 class JobRecord(CreatedRecord):
@@ -122,6 +155,10 @@ class JobRecord(CreatedRecord):
     error: Mapped[Json | None]
     result_url: Mapped[str | None]
     finished_at: Mapped[datetime | None]
+    # Only a job that makes a version has these.
+    maker_id: Mapped[str | None]
+    maker_owner: Mapped[str | None]
+    waits_for: Mapped[str | None]  # to go live: "approval", or "confirmation" if it breaks callers
 
 
 class WorkerRecord(Record):

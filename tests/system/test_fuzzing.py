@@ -19,8 +19,10 @@ from schemathesis.specs.openapi.checks import (
     response_schema_conformance,
     status_code_conformance,
 )
+from sqlalchemy import update
 
 from service.runtime.app import FEATURES
+from service.storage.records import VersionRecord
 from tests.support.imports import SCORECARD
 from tests.support.in_process import Service
 from tests.support.installation import LOANS, submit
@@ -80,7 +82,8 @@ class Installation:
             "datasets": {"file": self._csv.encode()},
             "models": fit,
             "imports": {"file": SCORECARD.encode(), "spec": json.dumps(data | scorecard)},
-            "live": {"version": 1},
+            "live": {"version": 1, "reason": "A rollback."},
+            "approvals": {"note": "Checked."},
             "predict": {"records": records},
             "infer": {"inputs": tensors},
             "batches": data,
@@ -168,6 +171,8 @@ def target(postgres, tmp_path_factory, loans):
     with Server(folder, "--no-worker", **settings) as server:
         with Service(folder, **settings) as inline:
             installation = Installation(inline.api, loans)
+            with inline.store.database.writing() as session:  # so that the caller may approve
+                session.execute(update(VersionRecord).values(maker_id="ada", maker_owner="ada"))
         installation.api = server.api
         installation.queue_a_job()
         yield server, installation, favouring_options(ok(server.api.get("/openapi.json")))

@@ -54,5 +54,7 @@ def fit_candidate(visit: Visit, comparison_id: str) -> Response:
             if not 1 <= number <= len(candidates):
                 raise InputError("invalid_request", "Choose the row to fit.", "candidate")
             request = named_fit(form, candidates[number - 1].request)
-            return redirect(f"/jobs/{submit_fit(visit.store, request, visit.actor).id}")
+            return redirect(
+                f"/jobs/{submit_fit(visit.store, request, visit.caller, ask_first=True).id}"
+            )
     return comparison(visit, comparison_id)

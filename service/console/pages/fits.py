@@ -11,7 +11,7 @@ from service.console.routing import form_page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.datasets.catalog import open_dataset
-from service.models.catalog import get_card, open_version
+from service.models.catalog import get_card, load_version
 from service.models.fitting import submit_fit
 from service.models.recalibration import submit_recalibration
 from service.models.schemas import RecalibrationRequest
@@ -29,7 +29,7 @@ def fit(visit: Visit, dataset_id: str) -> Response:
     fields = FitForm(visit.store, dataset_id, visit.form)
     if visit.submitted:
         with visit.form.catching():
-            job = submit_fit(visit.store, fields.fit_request(), visit.actor)
+            job = submit_fit(visit.store, fields.fit_request(), visit.caller, ask_first=True)
             return redirect(f"/jobs/{job.id}")
     fields.fill_fit(earlier_request(visit, "fit"))
     return visit.show("fits/form.html", fit=fields, dataset=fields.dataset)
@@ -37,7 +37,7 @@ def fit(visit: Visit, dataset_id: str) -> Response:
 
 @form_page("/models/{name}/recalibrations/new", ADMIN_ONLY)
 def choose_recent(visit: UploadVisit, name: str) -> Response:
-    card, model = open_version(visit.store, name)
+    card, model = load_version(visit.store, name, None)
     try:
         check_recalibration(model, options_of(model))
     except InputError:
@@ -53,7 +53,7 @@ def recalibrate(visit: Visit, name: str, dataset_id: str) -> Response:
     if visit.submitted:
         with form.catching():
             request = request_from(form, RecalibrationRequest, dataset_id=dataset.id)
-            job = submit_recalibration(visit.store, name, request, visit.actor)
+            job = submit_recalibration(visit.store, name, request, visit.caller, ask_first=True)
             return redirect(f"/jobs/{job.id}")
     fill_again(visit, "recalibration", RecalibrationRequest)
     return visit.show("fits/recalibration.html", card=card, dataset=dataset)

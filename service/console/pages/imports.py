@@ -30,7 +30,9 @@ def import_model(visit: UploadVisit, dataset_id: str) -> Response:
         with visit.form.catching():
             if file is None or not file.filename:
                 raise InputError("invalid_request", "Choose the model's file.", "file")
-            job = submit_import(store, file.file, file.filename, fields.request(), visit.actor)
+            job = submit_import(
+                store, file.file, file.filename, fields.request(), visit.caller, ask_first=True
+            )
             return redirect(f"/jobs/{job.id}")
     fields.fill(earlier_request(visit, "import"))
     allows_groups = allows(store.settings, "thresholds")

@@ -5,6 +5,7 @@ from fastapi import Response
 from service.console.routing import form_page, page, redirect
 from service.console.visits import Visit
 from service.models import catalog
+from service.models.schemas import LiveRequest
 from service.web.dependencies import VersionInPath
 from service.web.routing import ADMIN_ONLY, ANY_ROLE
 
@@ -38,7 +39,7 @@ def promote(visit: Visit, name: str, version: VersionInPath) -> Response:
     live, back = catalog.get_card(visit.store, name).version, f"/models/{name}/versions"
     if visit.confirmed:
         with visit.form.catching():
-            catalog.promote_version(visit.store, name, version, visit.actor)
+            catalog.promote_version(visit.store, name, LiveRequest(version=version), visit.caller)
             return redirect(back, done="promoted")
     return visit.ask(
         f"Let version {version} of {name} decide?",

@@ -60,7 +60,7 @@ def adopt(visit: Visit, search_id: str) -> Response:
             form.required("candidate", "the candidate to adopt")
             values = {"candidate": form.whole("candidate"), "promote": form.flag("promote")}
             request = named(AdoptionRequest, form, values)
-            job = submit_adoption(visit.store, search_id, request, visit.actor)
+            job = submit_adoption(visit.store, search_id, request, visit.caller, ask_first=True)
             return redirect(f"/jobs/{job.id}")
     choices = {
         each.number: Choice(

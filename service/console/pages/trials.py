@@ -19,7 +19,7 @@ from service.web.dependencies import VersionInPath
 
 @form_page("/models/{name}/versions/{version}/try", PREDICTORS, personal=True)
 def try_applicant(visit: Visit, name: str, version: VersionInPath) -> Response:
-    card, model = open_version(visit.store, name, version)
+    card, model = open_version(visit.store, name, version, trial=True)
     decision = None
     # A trial changes nothing, so the page that the POST leads to makes it again.
     if visit.form.fields:

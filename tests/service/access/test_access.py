@@ -23,6 +23,8 @@ EVERY_ROLE = {
     "GET /v1/models/_",
     "GET /v1/models/_/versions",
     "GET /v1/models/_/versions/_",
+    "GET /v1/models/_/versions/_/changes",
+    "GET /v1/models/_/versions/_/history",
     "GET /v1/jobs",
     "GET /v1/jobs/_",
     "POST /v1/jobs/_/cancel",
@@ -72,6 +74,7 @@ ALLOWED = {
         "GET /v1/decisions/_/replay",
         "POST /v1/decisions/_/reviews",
     },
+    "approver": PUBLIC | EVERY_ROLE | {"POST /v1/models/_/versions/_/approvals"},
     "auditor": PUBLIC
     | EVERY_ROLE
     | {

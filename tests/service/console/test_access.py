@@ -39,7 +39,7 @@ OTHERS = {
     ],
     ("reviewer",): ["/reviews/*"],
     ("auditor", "reviewer"): ["/reviews"],
-    ("auditor", "predictor", "reviewer"): [
+    ("approver", "auditor", "predictor", "reviewer"): [
         *("/decisions/*/notice", "/outcome-files/*", "/outcome-files/*/unmatched.csv"),
         *("/", "/files", "/files/*", "/jobs", "/jobs/*", "/jobs/*/cancel"),
         *("/estimates/new", "/estimates/new/*"),
