@@ -7,8 +7,10 @@ import polars as pl
 
 from fairness.core.arrays import Ints
 from fairness.core.errors import InputError
+from fairness.model import Model
+from fairness.scorers.imported import Imported
 from fairness.serving.principal import MOST_REASONS, PrincipalReason
-from fairness.serving.results import Decision, Reason
+from fairness.serving.results import Decision, InputWarning, Reason
 from fairness.serving.unfamiliar import joined_codes
 from service.kit.schemas import label_text
 
@@ -18,30 +20,31 @@ _ROUNDING = 1e-12
 
 
 def decision_columns(
-    ids: Sequence[str], decisions: Sequence[Decision], *, explain: bool, imported: bool
+    model: Model,
+    entries: pl.DataFrame,
+    warnings: Sequence[list[InputWarning] | None],
+    explained: Sequence[Decision] | None,
 ) -> pl.DataFrame:
+    labels = dict(zip((False, True), map(label_text, model.decisions), strict=True))
     columns = [
-        pl.Series("decision_id", ids, pl.String),
-        pl.Series("decision", [label_text(each.decision) for each in decisions], pl.String),
-        pl.Series("favorable", [each.favorable for each in decisions], pl.Boolean),
+        entries["id"].alias("decision_id"),
+        entries["favorable"].replace_strict(labels, return_dtype=pl.String).alias("decision"),
+        *entries.select("favorable", "score", "bias", "probability"),
     ]
-    for name in ("score", "bias", "probability"):
-        columns.append(pl.Series(name, [getattr(each, name) for each in decisions], pl.Float64))
-    for rank in range(1, _REASONS_SHOWN + 1) if explain else ():
-        found = [_against(each.reasons or [], rank) for each in decisions]
+    for rank in () if explained is None else range(1, _REASONS_SHOWN + 1):
+        found = [_against(each.reasons or [], rank) for each in explained or ()]
         columns += [
             pl.Series(f"reason_{rank}", [r and r.feature for r in found], pl.String),
             pl.Series(f"contribution_{rank}", [r and r.contribution for r in found], pl.Float64),
         ]
-    warnings = [each.warnings for each in decisions]
     messages = [" ".join(w.message for w in own) if own else None for own in warnings]
     codes = [joined_codes(own) if own else None for own in warnings]
     columns += [
         pl.Series("warning", messages, pl.String),
         pl.Series("warning_codes", codes, pl.String),
     ]
-    if imported:
-        columns.append(pl.Series("output", [each.output for each in decisions], pl.Float64))
+    if isinstance(model.scorer, Imported):
+        columns.append(entries["output"])
     return pl.DataFrame(columns)
 
 
@@ -70,7 +73,7 @@ def with_errors(
     failed = pl.DataFrame(
         {"error": pl.Series([e.detail for e in errors.values()], dtype=pl.String)}
     )
-    every = pl.concat([decided, failed], how="diagonal")[np.argsort([*rows.tolist(), *errors])]
+    every = pl.concat([decided, failed], how="diagonal")[np.argsort(np.append(rows, list(errors)))]
     # Programs may read the columns up to `error` by their position.
     later = decided.columns[decided.columns.index("warning_codes") :]
     return every.select(pl.exclude(later), *later)

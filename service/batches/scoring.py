@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +11,17 @@ import polars as pl
 from fairness.core.errors import InputError
 from fairness.model import Model
 from fairness.model.task import read_ids
-from fairness.scorers.imported import Imported
-from fairness.serving.frames import Rows, read_frame
-from fairness.serving.results import Decision
+from fairness.serving.frames import Rows, decide_rows, read_frame
+from fairness.serving.results import InputWarning
 from fairness.serving.unfamiliar import count_codes
 from service.batches.columns import decision_columns, notice_columns, with_errors
 from service.batches.earlier import EarlierEntries
 from service.batches.files import copy_erased, write_batch
 from service.batches.schemas import BatchRequest, BatchResult
 from service.datasets.catalog import open_dataset
-from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, append
+from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion
 from service.decisions.erased import ErasedSince
+from service.decisions.frames import append_frame, entry_frame
 from service.decisions.reviews import review_share
 from service.jobs.attempts import Attempt
 from service.jobs.catalog import submit_job
@@ -88,7 +89,7 @@ def _erase_from(store: Store, path: Path, result: BatchResult, erased: ErasedSin
 
     def scopes(rows: pl.DataFrame) -> pl.Series:
         ids = read_ids(rows[result.id_column]) if result.id_column else [None] * rows.height
-        return pl.Series([erased.scope_of(each) for each in ids], dtype=pl.String)
+        return erased.scopes_of(ids)
 
     copy_erased(path, copy := path.with_stem("erased"), result, scopes)
     path.unlink()
@@ -103,40 +104,44 @@ def _decide_and_log(
     result: BatchResult,
     erased: ErasedSince,
 ) -> Iterator[pl.DataFrame]:
-    """Yield each chunk's rows for the file once they are logged, and tally them in `result`."""
+    """Yield each chunk's rows for the file, and tally them in `result`."""
     maker, earlier = EntryMaker(result.model, result.version, model), EarlierEntries(attempt)
-    imported = isinstance(model.scorer, Imported)
-    share = review_share(attempt.store, result.model)
-    for original, rows in _read(model, table, request):
-        good = np.setdiff1d(np.arange(original.height), list(rows.errors))
-        parts = []
-        for part in np.split(good, range(ROWS_PER_COMMIT, len(good), ROWS_PER_COMMIT)):
-            occasion = Occasion(
-                attempt.job.created_by, now(), "batch", attempt.job.id, request.trial, share
-            )
-            applicants = rows.applicants(part)
-            decisions, entries = maker.decide(applicants, occasion, explain=request.explain)
-            fresh = earlier.not_yet_logged(entries)
-            with attempt.store.database.bulk_writing() as session:
+    store, job, share = attempt.store, attempt.job, review_share(attempt.store, result.model)
+
+    def log(occasion: Occasion, entries: pl.DataFrame, done: int) -> None:
+        for some in entries.iter_slices(ROWS_PER_COMMIT):
+            with store.database.bulk_writing() as session:
                 attempt.hold(session)
                 erased.refresh(session)
-                append(session.connection(), erased.applied_to(fresh))
-            _tally(result, decisions)
-            ids = [entry["id"] for entry in entries]
-            added = decision_columns(ids, decisions, explain=request.explain, imported=imported)
+                append_frame(session.connection(), maker, occasion, erased.applied_to(some))
+        attempt.report(done / table.rows, f"Decided {done:,} of {table.rows:,} rows")
+
+    # One chunk is logged while the next is decided.
+    with ThreadPoolExecutor(1) as logger:
+        logging = logger.submit(lambda: None)
+        for original, rows in _read(model, table, request):
+            occasion = Occasion(job.created_by, now(), "batch", job.id, request.trial, share)
+            good = np.delete(np.arange(original.height), list(rows.errors))
+            applicants = rows.applicants(good) if request.explain or request.notices else []
+            decisions = maker.decider.decide(applicants, explain=request.explain)
+            explained = decisions if request.explain else None
+            decided = decide_rows(model, rows, explain=False)
+            entries = entry_frame(maker, occasion, rows, decided, good, explained)
+            entries, fresh = earlier.matched(entries)
+            warnings = list(map(rows.warnings.get, good.tolist()))
+            _tally(result, entries, warnings, len(rows.errors))
+            logging.result()
+            logging = logger.submit(log, occasion, fresh, result.decided + result.failed)
+
+            added = decision_columns(model, entries, warnings, explained)
             if request.notices:
-                reasoner = reasoner_at(attempt.store, result.model, model, occasion.moment)
+                reasoner = reasoner_at(store, result.model, model, occasion.moment)
                 added = added.hstack(notice_columns(reasoner.of_decisions(applicants, decisions)))
             if share is not None:
-                sent = [bool(entry["review"]) for entry in entries]
-                added = added.hstack([pl.Series("review", sent, pl.Boolean)])
-                result.for_review += sum(sent)
-            parts.append(added)
-        result.failed += len(rows.errors)
-        done = result.decided + result.failed
-        attempt.report(done / table.rows, f"Decided {done:,} of {table.rows:,} rows")
-        added = with_errors(pl.concat(parts), good, rows.errors)
-        yield original.hstack(added.rename(lambda name: unused_name(name, table.names)))
+                added = added.hstack([entries["review"].fill_null(False)])
+            added = with_errors(added, good, rows.errors)
+            yield original.hstack(added.rename(lambda name: unused_name(name, table.names)))
+        logging.result()
     earlier.discard_rest()
 
 
@@ -147,7 +152,10 @@ def _read(model: Model, table: Table, request: BatchRequest) -> Iterator[tuple[p
     kinds, units = columns_for(model, table, id_column=id_column), table.units(model.inputs)
     repeated = None if id_column is None else _repeated_ids(table, id_column)
     start = 0
-    for chunk in table.chunks(kinds, rows=_CELLS_PER_CHUNK // len(table.names)):
+    size = _CELLS_PER_CHUNK // len(table.names)
+    if request.explain or request.notices:  # reasons are slow, and take room
+        size = min(size, ROWS_PER_COMMIT)
+    for chunk in table.chunks(kinds, rows=size):
         rows = read_frame(model, chunk.typed, id_column=id_column, units=units)
         # An unreadable cell reached the model as an empty one, so its row must not be decided.
         for row in chunk.errors.is_not_null().arg_true():
@@ -167,9 +175,16 @@ def _repeated_ids(table: Table, id_column: str) -> pl.Series:
     ).is_duplicated()
 
 
-def _tally(result: BatchResult, decisions: list[Decision]) -> None:
-    warned = [each.warnings for each in decisions if each.warnings]
-    result.decided += len(decisions)
-    result.favorable += sum(each.favorable for each in decisions)
+def _tally(
+    result: BatchResult,
+    entries: pl.DataFrame,
+    warnings: list[list[InputWarning] | None],
+    failed: int,
+) -> None:
+    warned = list(filter(None, warnings))
+    result.decided += entries.height
+    result.failed += failed
+    result.favorable += int(entries["favorable"].sum())
+    result.for_review += entries["review"].count()
     result.warned += len(warned)
     result.warnings = dict(Counter(result.warnings) + count_codes(warned))

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from typing import Any
 
+import polars as pl
 from pydantic_core import from_json
 from sqlalchemy import Connection, Executable, RowMapping, delete, select
 
@@ -35,6 +36,7 @@ _TALLIED = select(
 )
 # Spares parsing the usual entry.
 _MAY_HOLD_EMPTY = re.compile(r':(null|"[\s\\"])')
+_WARNS = '"code":'
 # A statement takes only so many parameters.
 _IDS_PER_QUERY = 2_000
 
@@ -44,26 +46,40 @@ Table = type[DecisionCountRecord] | type[InputCountRecord]
 
 
 def count(connection: Connection, *, added: Entries, removed: Entries = ()) -> None:
-    """Change the tallies by these log entries."""
+    """Change the tallies by these log entries. One with `rows` stands for that many."""
     decisions: Changes = defaultdict(lambda: [0, 0, 0, 0, 0])
     faults: Changes = defaultdict(lambda: [0])
-    for sign, entries in ((1, added), (-1, removed)):
+    for direction, entries in ((1, added), (-1, removed)):
         for entry in entries:
+            step = direction * entry.get("rows", 1)
             hour = _hour_of(entry["created_at"])
             source = NOT_REAL if entry.get("trial") or entry.get("voided") else entry["source"]
             place = entry["model"], hour, entry["version"], source
             change = decisions[*place, entry["sensitive"] or "", entry["score_bin"]]
-            change[0] += sign
+            change[0] += step
             if (final := entry.get("final")) is None:
-                change[1] += sign * entry["favorable"]
+                change[1] += step * entry["favorable"]
             else:
-                change[1] += sign * final
-                change[2] += sign
-                change[3 if final else 4] += sign * (final != entry["favorable"])
+                change[1] += step * final
+                change[2] += step
+                change[3 if final else 4] += step * (final != entry["favorable"])
             for fault in input_faults(entry):
-                faults[*place, *fault][0] += sign
+                faults[*place, *fault][0] += step
     _apply(connection, DecisionCountRecord, decisions)
     _apply(connection, InputCountRecord, faults)
+
+
+def tallied_rows(entries: pl.DataFrame) -> list[dict[str, Any]]:
+    """A frame of new entries as `count` takes them, with those that count alike as one."""
+    inputs, explanation = pl.col("inputs"), pl.col("explanation")
+    alike = entries.lazy().group_by(
+        "sensitive",
+        "score_bin",
+        "favorable",
+        pl.when(inputs.str.contains(_MAY_HOLD_EMPTY.pattern)).then(inputs).fill_null("{}"),
+        pl.when(explanation.str.contains(_WARNS, literal=True)).then(explanation),
+    )
+    return alike.len("rows").collect().to_dicts()
 
 
 @lru_cache(maxsize=1)  # a batch's entries share their moment
@@ -79,7 +95,7 @@ def input_faults(entry: Mapping[Any, Any]) -> set[tuple[str, str]]:
         faults = {
             (EMPTY, name) for name, value in inputs if value is None or not str(value).strip()
         }
-    if '"code":' in (explanation := entry.get("explanation") or ""):
+    if _WARNS in (explanation := entry.get("explanation") or ""):
         warnings = from_json(explanation)["warnings"]
         faults |= {(each["code"], each.get("feature") or "") for each in warnings}
     return faults

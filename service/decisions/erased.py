@@ -1,11 +1,12 @@
 """Recognizing erased applicants in data from before their erasure, by the hash of their id."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
+import polars as pl
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from service.decisions.entries import Entry
 from service.decisions.erasure import GROUP_BLANKS
 from service.decisions.schemas import Scope
 from service.storage.records import ErasureRecord
@@ -37,12 +38,13 @@ class ErasedSince:
         scopes = {scope for digest in digests for scope in self._scopes.get(digest, ())}
         return "all" if "all" in scopes else "sensitive" if scopes else None
 
-    def applied_to(self, entries: list[Entry]) -> list[Entry]:
+    def scopes_of(self, applicant_ids: Iterable[str | None]) -> pl.Series:
+        return pl.Series(list(map(self.scope_of, applicant_ids)), dtype=pl.String)
+
+    def applied_to(self, entries: pl.DataFrame) -> pl.DataFrame:
         if not self:
             return entries
-        scoped = ((entry, self.scope_of(entry["applicant_id"])) for entry in entries)
-        return [
-            entry | GROUP_BLANKS if scope and entry["sensitive"] else entry
-            for entry, scope in scoped
-            if scope != "all"
-        ]
+        scopes = self.scopes_of(entries["applicant_id"])
+        kept = scopes.is_null() | entries["sensitive"].is_null()
+        blanked = entries.with_columns(pl.when(kept).then(name) for name in GROUP_BLANKS)
+        return blanked.filter(scopes.ne_missing("all"))

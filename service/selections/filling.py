@@ -14,8 +14,9 @@ from service.audits.catalog import audit_and_keep
 from service.audits.schemas import AuditOptions, Source
 from service.datasets.catalog import open_dataset
 from service.datasets.schemas import Dataset
-from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, append
+from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion
 from service.decisions.erasure import discard_decisions
+from service.decisions.frames import append_frame, entry_frame
 from service.kit.ids import new_id, now
 from service.models.catalog import open_version
 from service.models.columns import columns_for, has_columns, unused_name
@@ -88,15 +89,13 @@ def create_selection(store: Store, name: str, request: SelectionRequest, actor: 
 
 def _log(store: Store, maker: EntryMaker, filled: seats.Selection, occasion: Occasion) -> None:
     """Log in the order of the ranking, so that the decisions' ids keep it."""
-    names = (each.name for each in filled.programmes for _ in each.selected + each.waitlist)
-    for start in range(0, len(filled.order), ROWS_PER_COMMIT):
-        rows = filled.order[start : start + ROWS_PER_COMMIT]
-        offers = filled.decisions["favorable"].gather(rows).to_list()
-        _, entries = maker.decide(filled.rows.applicants(rows), occasion, offers=offers)
-        for entry in entries:
-            entry["programme"] = next(names, None)
+    names = [each.name for each in filled.programmes for _ in each.selected + each.waitlist]
+    entries = entry_frame(maker, occasion, filled.rows, filled.decisions, filled.order)
+    if names:
+        entries = entries.with_columns(programme=pl.Series(names, dtype=pl.String))
+    for some in entries.iter_slices(ROWS_PER_COMMIT):
         with store.database.bulk_writing() as session:
-            append(session.connection(), entries)
+            append_frame(session.connection(), maker, occasion, some)
 
 
 def _audit(

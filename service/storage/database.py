@@ -2,12 +2,10 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import lru_cache
-from typing import Any
 
-from sqlalchemy import URL, Connection, Dialect, Engine, create_engine, event, exc
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -23,11 +21,12 @@ STORAGE_FAULTS = (
     OSError,
 )
 
-_LONGEST_PAUSE_SECONDS = 0.1
+_PAUSE_SHARE, _LONGEST_PAUSE_SECONDS = 0.2, 0.1
+_WAIT_MILLISECONDS, _EAGER_WAIT_MILLISECONDS, _EAGER_TRIES = 30_000, 1, 500
 _FLUSH_TRIES, _FLUSH_STEP_SECONDS = 25, 0.02
 
 _SQLITE_PRAGMAS = (
-    "busy_timeout = 30000",
+    f"busy_timeout = {_WAIT_MILLISECONDS}",
     "journal_mode = WAL",
     "synchronous = FULL",  # in WAL mode anything less can lose a commit when the power fails
     "foreign_keys = ON",
@@ -68,7 +67,7 @@ class Database:
 
     @contextmanager
     def bulk_writing(self) -> Iterator[Session]:
-        """One of a long run of transactions, with a pause as long as itself before the next.
+        """One of a long run of transactions, with a pause before the next.
 
         SQLite's waiting writers poll for the lock, and would never find it free otherwise.
         Whatever the caller does between two of them counts toward the pause.
@@ -79,7 +78,7 @@ class Database:
             yield session
         if self.is_sqlite:
             ended = time.monotonic()
-            self._pause_ends = ended + min(ended - began, _LONGEST_PAUSE_SECONDS)
+            self._pause_ends = ended + min((ended - began) * _PAUSE_SHARE, _LONGEST_PAUSE_SECONDS)
 
     def note_change(self) -> None:
         self.changes += 1
@@ -119,33 +118,6 @@ def upsert(dialect: str, table: type[Record]) -> sqlite.Insert | postgresql.Inse
     return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
-def insert_rows(connection: Connection, table: type[Record], rows: list[dict[str, Any]]) -> None:
-    """Insert rows that all have the same keys, and need no column's default from Python.
-
-    Values are converted column by column. Row by row, SQLAlchemy took longer than the database.
-    """
-    statement, converters = _bulk_insert(connection.dialect, table, tuple(rows[0]))
-    columns = []
-    for name, convert in converters.items():
-        values = [row[name] for row in rows]
-        if convert is not None:
-            converted = {value: convert(value) for value in set(values)}
-            values = [converted[value] for value in values]
-        columns.append(values)
-    connection.exec_driver_sql(statement, list(zip(*columns, strict=True)))
-
-
-@lru_cache(maxsize=32)
-def _bulk_insert(
-    dialect: Dialect, table: type[Record], names: tuple[str, ...]
-) -> tuple[str, dict[str, Callable[[Any], Any] | None]]:
-    columns, quoted = table.__table__.columns, map(dialect.identifier_preparer.quote, names)
-    marks = ", ".join(["?" if dialect.name == "sqlite" else "%s"] * len(names))
-    statement = f"INSERT INTO {table.__tablename__} ({', '.join(quoted)}) VALUES ({marks})"
-    kinds = {name: columns[name].type.dialect_impl(dialect) for name in names}
-    return statement, {name: kind.bind_processor(dialect) for name, kind in kinds.items()}
-
-
 def _sqlite_engine(url: URL) -> Engine:
     # Hidden parameters keep applicants' data out of error messages.
     engine = create_engine(url, hide_parameters=True, max_overflow=-1)
@@ -158,8 +130,30 @@ def _sqlite_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        # A writer that began as a reader fails at once if another got in first; this one waits.
-        writes = connection.get_execution_options().get("writes")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+        if connection.get_execution_options().get("writes"):
+            _begin_writing(connection)
+        else:
+            _wait_for_locks(connection, _WAIT_MILLISECONDS)
+            connection.exec_driver_sql("BEGIN")
 
     return engine
+
+
+def _begin_writing(connection: Connection) -> None:
+    """Take the lock first: a writer that began as a reader fails at once if another got in.
+
+    SQLite's own polling slows to every 100 ms, and would miss the pauses in bulk writing.
+    """
+    _wait_for_locks(connection, _EAGER_WAIT_MILLISECONDS)
+    for _ in range(_EAGER_TRIES):
+        with suppress(sqlite3.OperationalError):
+            connection.connection.cursor().execute("BEGIN IMMEDIATE")
+            return
+    _wait_for_locks(connection, _WAIT_MILLISECONDS)
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _wait_for_locks(connection: Connection, milliseconds: int) -> None:
+    if connection.info.get("waits", _WAIT_MILLISECONDS) != milliseconds:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}")
+        connection.info["waits"] = milliseconds

@@ -8,6 +8,8 @@ import pytest
 
 from service.demo.population import loan_applications
 from service.storage.records import DecisionRecord
+from tests.support.entries import check_batch_logs_as_predict_does
+from tests.support.in_process import Service
 from tests.support.installation import LOANS, assert_consistent, child_of, logged_ids, submit
 from tests.support.server import Server, ok, refused
 
@@ -128,3 +130,8 @@ def test_only_a_job_that_needs_a_version_keeps_it_whatever_other_jobs_hold(serve
     ok(api.post(f"/v1/jobs/{batch['id']}/cancel"))
     ok(api.delete(url), 204)
     ok(api.post(f"/v1/jobs/{job['id']}/cancel"))
+
+
+def test_a_batch_logs_as_predict_does(postgres, tmp_path, loans):
+    with Service(tmp_path, database_url=postgres.new_database()) as service:
+        check_batch_logs_as_predict_does(service, loans, "odd", {}, {})

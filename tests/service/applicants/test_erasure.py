@@ -1,6 +1,6 @@
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import polars as pl
@@ -204,11 +204,18 @@ def running(prefitted, loans, monkeypatch):
         job = submit(service.api, BATCHES, dataset_id=service.api.upload(rows)["id"], **IDS)
 
         def attempt(meanwhile=None):
-            pending, tally = [meanwhile] if meanwhile else [], scoring._tally
+            pending, database = [meanwhile] if meanwhile else [], service.store.database
+            bulk_writing = database.bulk_writing
+
+            @contextmanager
+            def then_meanwhile():
+                with bulk_writing() as session:
+                    yield session
+                if pending:
+                    pending.pop()()
+
             with monkeypatch.context() as patch:
-                patch.setattr(
-                    scoring, "_tally", lambda *a: (tally(*a), pending and pending.pop()())
-                )
+                patch.setattr(database, "bulk_writing", then_meanwhile)
                 run_task(Attempt.begin(service.store, job["id"]))
 
         yield SimpleNamespace(**vars(service), service=service, id=job["id"], attempt=attempt)
