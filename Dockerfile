@@ -26,5 +26,5 @@ USER 10001
 VOLUME /var/lib/evenhand
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=10s --start-period=60s \
-    CMD ["python", "-c", "import http.client, os, sys; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['EVENHAND_PORT']), timeout=8); c.request('GET', '/health/ready'); sys.exit(c.getresponse().status != 200)"]
+    CMD ["python", "-c", "import http.client, os, sys; c = http.client.HTTPConnection(os.environ['EVENHAND_HOST'] or '127.0.0.1', int(os.environ['EVENHAND_PORT']), timeout=8); c.request('GET', '/health/ready'); sys.exit(c.getresponse().status != 200)"]
 CMD ["evenhand", "serve"]

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from fairness.audit.results import FilePair
 from fairness.core.errors import InputError
 from service.audits.schemas import Audit
+from service.decisions.entries import indexable
 from service.kit.paging import Page, Paging, paginate
 from service.storage.records import AuditPairRecord as Kept
 from service.storage.store import Store
@@ -28,6 +29,10 @@ def keep_pairs(session: Session, audit: Audit) -> None:
         }
         for place, pair in enumerate(audit.pairs, start=1)
     ]
+    if session.get_bind().dialect.name == "postgresql":
+        for pair in audit.pairs:
+            indexable(pair.declined.id, "id")
+            indexable(pair.approved.id, "id")
     if rows:
         session.flush()
         session.execute(insert(Kept), rows)

@@ -8,20 +8,32 @@ from sqlalchemy import delete, select
 from service.access.activity import record_activity
 from service.batches.schemas import Batch
 from service.decisions.catalog import require_log
+from service.kit.errors import ConflictError
 from service.kit.paging import Page, Paging, paginate
+from service.storage.parquet import check_whole
 from service.storage.records import BatchRecord
 from service.storage.store import Store, require
 
 
 def get_batch(store: Store, batch_id: str) -> Batch:
-    return open_batch(store, batch_id)[0]
+    return Batch.from_record(_record(store, batch_id))
 
 
 def open_batch(store: Store, batch_id: str) -> tuple[Batch, Path]:
-    """A batch and its Parquet file."""
-    with store.database.reading() as session:
-        record = require(session, BatchRecord, batch_id, "batch")
+    """A batch and its Parquet file, which is read through first, since it is handed on."""
+    record = _record(store, batch_id)
+    try:
+        check_whole(store.volume, record.file, "batch", batch_id, thorough=True)
+    except ConflictError:
+        if _record(store, batch_id).file == record.file:
+            raise
+        return open_batch(store, batch_id)  # an erasure has just replaced it
     return Batch.from_record(record), store.volume.path(record.file)
+
+
+def _record(store: Store, batch_id: str) -> BatchRecord:
+    with store.database.reading() as session:
+        return require(session, BatchRecord, batch_id, "batch")
 
 
 def list_batches(store: Store, name: str, paging: Paging) -> Page[Batch]:

@@ -19,7 +19,7 @@ _TELLS_THE_GROUP = re.compile(
 
 def write_batch(frames: Iterator[pl.DataFrame], path: Path) -> None:
     first = next(frames).to_arrow()
-    with pq.ParquetWriter(path, first.schema) as writer:
+    with pq.ParquetWriter(path, first.schema, write_page_checksum=True) as writer:
         writer.write_table(first)
         for frame in frames:
             writer.write_table(frame.to_arrow())

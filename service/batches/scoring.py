@@ -19,7 +19,7 @@ from service.batches.earlier import EarlierEntries
 from service.batches.files import copy_erased, write_batch
 from service.batches.schemas import BatchRequest, BatchResult
 from service.datasets.catalog import open_dataset
-from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion
+from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, unloggable
 from service.decisions.erased import ErasedSince
 from service.decisions.frames import append_frame, entry_frame
 from service.decisions.reviews import review_share
@@ -160,6 +160,7 @@ def _read(model: Model, table: Table, request: BatchRequest) -> Iterator[tuple[p
         # An unreadable cell reached the model as an empty one, so its row must not be decided.
         for row in chunk.errors.is_not_null().arg_true():
             rows.errors[row] = InputError("invalid_number", chunk.errors[row])
+        rows.errors |= unloggable(rows.ids)
         if id_column is not None and repeated is not None:
             rows.warn_of_ids(id_column, repeated=repeated.slice(start, len(rows.ids)))
         if request.strict:

@@ -1,5 +1,6 @@
 """`evenhand backup` and `evenhand restore`. They work on the data directory and the database."""
 
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,8 +21,12 @@ def backup(
     from service.storage.store import Store
 
     store = Store(load_settings(data_dir=data_dir))
-    with reporting_faults("make the backup"):
-        manifest = back_up(store, file)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidies up, as Ctrl-C does
+    try:
+        with reporting_faults("make the backup"):
+            manifest = back_up(store, file)
+    finally:
+        signal.signal(signal.SIGTERM, before)
     _report("Backed up", manifest)
 
 

@@ -10,10 +10,13 @@ from typing import BinaryIO
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from fairness.core.errors import quote
 from service.access.activity import record_activity
 from service.datasets.schemas import Dataset, DatasetReference
 from service.jobs.catalog import refuse_while_in_use
+from service.kit.errors import ConflictError
 from service.kit.paging import Page, Paging, paginate
+from service.storage.parquet import check_whole
 from service.storage.records import DatasetRecord, JobRecord
 from service.storage.store import Store, require
 from service.storage.volume import sha256_of
@@ -64,20 +67,36 @@ def keeping_dataset(
         yield session, record
 
 
+def get_dataset(store: Store, dataset_id: str) -> Dataset:
+    return _present(_record(store, dataset_id))
+
+
 def open_dataset(store: Store, dataset_id: str) -> tuple[Dataset, Table]:
-    with store.database.reading() as session:
-        record = require(session, DatasetRecord, dataset_id, "dataset")
+    """Refuse one whose file is lost or cut short."""
+    record = _record(store, dataset_id)
+    try:
+        check_whole(store.volume, record.file, "dataset", quote(record.name))
+    except ConflictError:
+        if _record(store, dataset_id).file == record.file:
+            raise
+        return open_dataset(store, dataset_id)  # an erasure has just replaced it
     return _present(record), _table(store, record)
+
+
+def _record(store: Store, dataset_id: str) -> DatasetRecord:
+    with store.database.reading() as session:
+        return require(session, DatasetRecord, dataset_id, "dataset")
 
 
 def find_table(store: Store, reference: DatasetReference) -> Table | None:
     """The dataset that a result came from or, if it was deleted, another upload of that file."""
     query = select(DatasetRecord).where(DatasetRecord.sha256 == reference.sha256)
     with store.database.reading() as session:
-        if own := session.get(DatasetRecord, reference.id):  # even if it has lost erased rows
-            return _table(store, own)
+        own = session.get(DatasetRecord, reference.id)
         records = session.scalars(query).all()
-    tables = (_table(store, record) for record in records)
+    if own:  # even if it has lost erased rows
+        return open_dataset(store, own.id)[1]
+    tables = (open_dataset(store, record.id)[1] for record in records)
     return next((table for table in tables if table.rows == reference.rows), None)
 
 

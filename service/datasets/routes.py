@@ -44,7 +44,7 @@ def list_datasets(store: CurrentStore, paging: PagingQuery) -> Page[Dataset]:
 
 @router.get("/v1/datasets/{dataset_id}", openapi_extra=ANY_ROLE)
 def get_dataset(dataset_id: str, store: CurrentStore) -> Dataset:
-    return catalog.open_dataset(store, dataset_id)[0]
+    return catalog.get_dataset(store, dataset_id)
 
 
 @router.post("/v1/datasets/{dataset_id}/estimates", status_code=202, openapi_extra=ANY_ROLE)

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal
 
+import polars as pl
 from pydantic_core import to_json
 from sqlalchemy import Connection
 
@@ -51,6 +52,17 @@ def indexable(text: str | None, noun: str) -> str | None:
         detail = f"The {noun} {quote(text)} is longer than {MOST_INDEXED_BYTES:,} bytes."
         raise InputError("too_long_to_log", f"{detail} Use a shorter one.")
     return text
+
+
+def unloggable(ids: pl.Series) -> dict[int, InputError]:
+    """The refusal of each id that is too long, by its position."""
+    errors = {}
+    for row in (ids.str.len_bytes() > MOST_INDEXED_BYTES // 3).arg_true():
+        try:
+            indexable(ids[row], "applicant id")
+        except InputError as error:
+            errors[row] = error
+    return errors
 
 
 class EntryMaker:

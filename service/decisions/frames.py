@@ -11,11 +11,9 @@ from fairness.serving.frames import Rows
 from fairness.serving.results import Decision
 from service.decisions.counts import count, tallied_rows
 from service.decisions.entries import (
-    MOST_INDEXED_BYTES,
     EntryMaker,
     Occasion,
     explanation_of,
-    indexable,
 )
 from service.kit.ids import new_ids
 from service.storage.bulk import insert_frame
@@ -34,9 +32,6 @@ def entry_frame(
 ) -> pl.DataFrame:
     """The `chosen` rows' entries, from `decide_rows`, but for what the occasion gives them all."""
     model, decided = maker.model, decided[chosen]
-    ids = decided["applicant_id"]
-    for long in ids.filter(ids.str.len_bytes() > MOST_INDEXED_BYTES // 3):
-        indexable(long, "applicant id")
     outputs = model.scorer.outputs(decided["score"].to_numpy())
     entries = decided.select(
         *_AS_DECIDED,

@@ -4,6 +4,7 @@ import pkgutil
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairness.core.errors import InputError
+from service.kit.libraries import is_out_of_memory, missing_library
 from service.kit.logs import log
 from service.storage.database import STORAGE_FAULTS
 
@@ -53,12 +54,15 @@ def run_task(attempt: "Attempt") -> None:
         pkgutil.resolve_name(KINDS[attempt.job.kind].task)(attempt)
     except InputError as error:
         attempt.fail(error)
-    except MemoryError:
-        detail = "The job ran out of memory. Use fewer rows or features, or a larger machine."
-        attempt.fail(InputError("out_of_memory", detail))
-    except STORAGE_FAULTS:
-        raise
     except Exception as error:
-        log.error("job failed", error=error, job=attempt.job.id)
-        detail = "Evenhand met a fault of its own. The worker's log has it under this job's id."
-        attempt.fail(InputError("internal_error", detail))
+        if cause := missing_library(error):
+            attempt.fail(cause)
+        elif is_out_of_memory(error):
+            detail = "The job ran out of memory. Use fewer rows or features, or a larger machine."
+            attempt.fail(InputError("out_of_memory", detail))
+        elif isinstance(error, STORAGE_FAULTS):
+            raise
+        else:
+            log.error("job failed", error=error, job=attempt.job.id)
+            detail = "Evenhand met a fault of its own. The worker's log has it under this job's id."
+            attempt.fail(InputError("internal_error", detail))

@@ -7,7 +7,7 @@ import polars as pl
 from starlette.responses import Response
 
 from service.datasets.catalog import open_dataset
-from service.kit.errors import NotFoundError
+from service.kit.errors import ConflictError, NotFoundError
 from service.outcomes.schemas import FAULTS, OutcomeFile
 from service.storage.records import OutcomeFileRecord
 from service.storage.store import Store, require
@@ -20,14 +20,14 @@ def get_outcome_file(store: Store, file_id: str) -> OutcomeFile:
 
 
 def unmatched_rows(store: Store, file_id: str) -> pl.DataFrame:
-    """The ids come from the dataset, and are null once it is deleted or an erasure changes it."""
+    """The ids come from the dataset, and are null once it is deleted, damaged or changed."""
     report = get_outcome_file(store, file_id)
     with store.database.reading() as session:
         by_code = session.get_one(OutcomeFileRecord, file_id).unmatched
     pairs = [(row, code) for code, rows in by_code.items() for row in rows]
     found = pl.DataFrame(pairs, {"row": pl.Int64, "code": pl.String}, orient="row").sort("row")
     ids = pl.repeat(None, found.height, dtype=pl.String, eager=True)
-    with suppress(NotFoundError):
+    with suppress(NotFoundError, ConflictError):
         dataset, table = open_dataset(store, report.dataset.id)
         if dataset.sha256 == report.dataset.sha256:
             cells = table.select({report.id_column: "id"}).collect().to_series()

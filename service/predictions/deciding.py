@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fairness.core.errors import InputError
 from fairness.serving.results import Decision
 from service.decisions.catalog import present
-from service.decisions.entries import Entry, Occasion
+from service.decisions.entries import Entry, Occasion, indexable
 from service.decisions.idempotency import RetryKey, first_answer
 from service.decisions.schemas import LoggedDecision
 from service.decisions.writer import LogWriter
@@ -89,6 +89,11 @@ def _decide(
     applicants = served.entries.read(
         request.records, id_column=request.id_column, strict=request.strict
     )
+    for number, applicant in enumerate(applicants, 1):
+        try:
+            indexable(applicant.applicant_id, "applicant id")
+        except InputError as error:
+            raise InputError(error.code, f"Record {number:,}: {error.detail}", "records") from None
     return served.entries.decide(applicants, occasion, explain=request.explain)
 
 

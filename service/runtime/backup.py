@@ -6,11 +6,14 @@ the files that the records name. `service.runtime.restore` reads it.
 
 import hashlib
 import json
-import tempfile
+import os
 import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import BinaryIO
 
 from pydantic import BaseModel
 from sqlalchemy import Table, select, union
@@ -21,9 +24,10 @@ from service.imports.uploads import waiting_uploads
 from service.kit.errors import ConflictError, NotFoundError
 from service.kit.ids import now
 from service.storage.migrate import known_revisions, revision_of
+from service.storage.parquet import damage_of
 from service.storage.records import BatchRecord, DatasetRecord, Record, VersionRecord, WorkerRecord
 from service.storage.store import SQLITE_FILE, Store
-from service.storage.volume import Volume, sync
+from service.storage.volume import Volume
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -61,16 +65,40 @@ def back_up(store: Store, target: Path) -> Manifest:
     _check_source(store)
     if target.exists():
         raise ConflictError("file_exists", f"{target} exists. Choose another name, or remove it.")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".evenhand-backup-") as folder:
-        unfinished = Path(folder) / "backup.zip"
-        unfinished.touch(mode=0o600)
-        with zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with _appearing(target) as file:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             manifest = _write(store, archive)
             archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
-        sync(unfinished)
-        unfinished.rename(target)
-    sync(target.parent)
+        if member := zipfile.ZipFile(file).testzip():
+            raise OSError(f"{member} does not read back as it was written")
     return manifest
+
+
+@contextmanager
+def _appearing(target: Path) -> Iterator[BinaryIO]:
+    """A file with no name until it is whole, so that no kill leaves applicants' data behind.
+
+    Where the system cannot make one, it has a name that is plain to see.
+    """
+    with ExitStack() as held:
+        folder = os.open(target.parent, os.O_RDONLY)
+        held.callback(os.close, folder)
+        try:
+            descriptor = os.open(target.parent, os.O_TMPFILE | os.O_RDWR, 0o600)
+            partial = None
+        except (AttributeError, OSError):
+            partial = target.with_name(f"{target.name}.partial")
+            descriptor = os.open(partial, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
+            held.callback(partial.unlink, missing_ok=True)
+        file = held.enter_context(os.fdopen(descriptor, "w+b"))
+        yield file
+        file.flush()
+        os.fsync(descriptor)
+        if partial:
+            partial.rename(target)
+        else:
+            os.link(f"/proc/self/fd/{descriptor}", target.name, dst_dir_fd=folder)
+        os.fsync(folder)
 
 
 def _check_source(store: Store) -> None:
@@ -106,6 +134,7 @@ def _write(store: Store, archive: zipfile.ZipFile) -> Manifest:
             if vanished := wanted - copied:
                 gone |= vanished
                 continue
+            changed = _changed_models(session, archive, copied) | _broken_tables(store, copied)
             tables = [t for t in Record.metadata.sorted_tables if t is not WorkerRecord.__table__]
             return Manifest(
                 format=FORMAT,
@@ -115,8 +144,13 @@ def _write(store: Store, archive: zipfile.ZipFile) -> Manifest:
                 tables={table.name: _dump(session, table, archive) for table in tables},
                 files=sorted(named & copied),
                 secrets=store.ledger.read("secret"),
-                damaged=sorted(named & gone | _changed_models(session, archive, copied)),
+                damaged=sorted(named & (gone | changed)),
             )
+
+
+def _broken_tables(store: Store, copied: set[str]) -> set[str]:
+    tables = (file for file in copied if file.startswith(("datasets/", "batches/")))
+    return {f for f in tables if damage_of(store.volume.path(f), thorough=True) == "damaged"}
 
 
 def _copy(volume: Volume, file: str, archive: zipfile.ZipFile) -> bool:

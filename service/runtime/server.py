@@ -52,7 +52,10 @@ def listen(settings: Settings) -> socket.socket:
     """Take the port before anything else, so that a clash is reported before any work is done."""
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        # `::` means every address, and Docker forwards a published port over IPv4.
+        both = settings.host == "::" and socket.has_dualstack_ipv6()
+        address = settings.host, settings.port
+        return socket.create_server(address, family=family, backlog=2048, dualstack_ipv6=both)
     except OSError as error:
         detail = f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}."
         raise ConflictError("cannot_listen", f"{detail} Choose another with --port.") from error

@@ -14,7 +14,7 @@ from service.audits.catalog import audit_and_keep
 from service.audits.schemas import AuditOptions, Source
 from service.datasets.catalog import open_dataset
 from service.datasets.schemas import Dataset
-from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion
+from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, unloggable
 from service.decisions.erasure import discard_decisions
 from service.decisions.frames import append_frame, entry_frame
 from service.kit.ids import new_id, now
@@ -52,6 +52,8 @@ def draft_selection(store: Store, name: str, request: SelectionRequest) -> Draft
         strict=request.strict,
         units=table.units(model.inputs),
     )
+    filled.rows.errors |= unloggable(filled.rows.ids)
+    filled.rows.refuse_any_error()
     return Draft(card.version, model, dataset, frame, filled)
 
 

@@ -284,6 +284,8 @@ class DecisionRecord(CreatedRecord):
     __tablename__ = "decisions"
     __table_args__ = (
         Index("ix_decisions_model_id", "model", "id"),
+        # It grows at its end. The version is first, so that no query of a whole log prefers it.
+        Index("ix_decisions_version", "version", "model", "id"),
         _index_where_set("applicant_id"),
         _index_where_set("origin"),
         Index(

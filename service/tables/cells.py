@@ -58,6 +58,7 @@ def write(frames: Iterable[pl.DataFrame], width: int, unit: str | None, destinat
             layout,
             compression="lz4",
             write_statistics=False,
+            write_page_checksum=True,
             dictionary_pagesize_limit=2**16,  # gives up early on a column of ids
         ) as writer,
         ThreadPoolExecutor(1) as thread,

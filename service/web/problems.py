@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse, Response
 
 from fairness.core.errors import InputError
 from service.kit import errors
+from service.kit.libraries import missing_library
 from service.kit.logs import log
 from service.kit.validation import explain_invalid
 from service.storage.database import STORAGE_FAULTS
@@ -44,6 +45,7 @@ class Problem(BaseModel):
 
 def problem_from(error: Exception) -> Problem:
     """Describe any error. One that is not the caller's fault is logged too."""
+    error = missing_library(error) or error
     if isinstance(error, RequestValidationError):
         error = explain_invalid(error.errors(), skip=1)
     if isinstance(error, InputError):

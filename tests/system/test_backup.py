@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 import threading
 import zipfile
 from contextlib import contextmanager
@@ -174,6 +175,40 @@ def test_lost_and_changed_files_are_reported(source, tmp_path):
     assert done.returncode == 1
     assert f"datasets/{dataset.name} was missing or damaged" in done.stderr
     assert f"models/{model.name} was missing or damaged" in done.stderr
+
+
+@ON_SQLITE
+@pytest.mark.parametrize("cut", [True, False], ids=["cut short", "one bit flipped"])
+def test_a_damaged_table_is_reported(source, tmp_path, cut):
+    [dataset] = (source.data_dir / "datasets").iterdir()
+    content = bytearray(original := dataset.read_bytes())
+    content[len(content) // 3] ^= 1
+    dataset.write_bytes(original[:-1] if cut else content)
+    try:
+        manifest = backup.back_up(store_of(source), tmp_path / "backup.zip")
+    finally:
+        dataset.write_bytes(original)
+    assert manifest.damaged == [f"datasets/{dataset.name}"]
+
+
+@ON_SQLITE
+@pytest.mark.parametrize("seen", [[], ["backup.zip.partial"]], ids=["Linux", "elsewhere"])
+def test_a_stopped_backup_leaves_no_hidden_copy(source, tmp_path, monkeypatch, seen):
+    def stop(*_):
+        assert [path.name for path in tmp_path.iterdir()] == seen  # what `kill -9` would leave
+        signal.raise_signal(signal.SIGTERM)
+
+    if seen:
+        monkeypatch.delattr("os.O_TMPFILE")
+    command = "backup", tmp_path / "backup.zip"
+    with monkeypatch.context() as patch:
+        patch.setattr(backup, "_dump", stop)
+        assert run_command(*command, environment=source.variables).returncode
+    assert [*tmp_path.iterdir()] == []
+    assert run_command(*command, environment=source.variables).returncode == 0
+    assert [(path.name, path.stat().st_mode & 0o777) for path in tmp_path.iterdir()] == [
+        ("backup.zip", 0o600)
+    ]
 
 
 def test_a_bad_backup_restores_nothing_and_a_good_one_can_follow(saved, target, tmp_path):

@@ -114,3 +114,22 @@ def test_finding_and_erasing_one_applicant_never_scan_the_log(service):
             plan = "\n".join(step[-1] for step in steps)
             for scan in ("SCAN decisions", "Seq Scan on decisions", "ix_decisions_model"):
                 assert scan not in plan, (statement, plan)
+
+
+def test_one_versions_decisions_are_found_without_a_scan(service):
+    database, statements = service.store.database, []
+
+    def note(connection, cursor, statement, parameters, context, many):
+        if "decisions." in statement:
+            statements.append((statement, parameters))
+
+    event.listen(database.engine, "before_cursor_execute", note)
+    assert ok(service.api.get("/v1/models/loans/decisions", params={"version": 7}))["items"] == []
+    [(statement, parameters)] = statements
+    with database.engine.connect() as connection:
+        if not database.is_sqlite:
+            connection.exec_driver_sql("ANALYZE decisions")
+        explain = "EXPLAIN QUERY PLAN" if database.is_sqlite else "EXPLAIN"
+        plan = connection.exec_driver_sql(f"{explain} {statement}", parameters).all()
+    assert "ix_decisions_version" in str(plan)
+    assert "TEMP B-TREE" not in str(plan)

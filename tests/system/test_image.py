@@ -92,6 +92,9 @@ def test_the_installed_wheel_does_the_whole_job_behind_its_first_key(image):
         assert all(api.get(path).is_success for path in [*assets, "/docs"])
         ok(api.get("/health/ready"))
     assert not healthy()
+    settings |= {"port": 0, "host": "::", "no_worker": True}
+    with Server(image / "home", command=[programs / program], **settings) as server:
+        assert healthy()
 
 
 @pytest.mark.skipif(not shutil.which("readelf"), reason="readelf is not installed")

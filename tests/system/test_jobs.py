@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import polars as pl
@@ -153,6 +154,25 @@ def test_a_job_whose_process_keeps_dying_is_given_up(server, api, submit_fit):
     error = api.wait(job)["error"]
     assert error["code"] == "job_interrupted"
     assert "out of memory" in error["detail"]
+
+
+def test_a_fit_that_runs_out_of_memory_fails_alone(server, api, loans, name, first_fit, submit_fit):
+    job, starved = submit_fit(), []
+
+    def starve():
+        for child in set(psutil.Process(server.process.pid).children()) - {*starved}:
+            with suppress(psutil.NoSuchProcess):
+                at_work = job_now(api, job)["stage"] not in ("Waiting for a worker", "Starting")
+                if at_work and job["id"] in child.cmdline():
+                    child.rlimit(psutil.RLIMIT_CORE, (0, 0))
+                    child.rlimit(psutil.RLIMIT_AS, (2**20, 2**20))
+                    starved.append(child)
+        return job_now(api, job)["finished_at"]
+
+    eventually(starve, 120)
+    assert "out of memory" in job_now(api, job)["error"]["detail"]
+    refused(api.get(f"/v1/models/{name}"), 404, "model_not_found")
+    api.predict("loans", loans.head(1).to_dicts())
 
 
 def test_a_model_file_that_crashes_its_parser_fails_only_its_job(server, api, dataset_id):

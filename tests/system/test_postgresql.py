@@ -1,8 +1,10 @@
 """A PostgreSQL that is locked, or was not set up as Evenhand would have done it."""
 
+import random
 import time
 from contextlib import contextmanager
 
+import polars as pl
 import psycopg
 import pytest
 from sqlalchemy import exc, text
@@ -108,6 +110,14 @@ def test_more_outcomes_than_a_statement_takes_parameters(service, loans):
     body = {"outcomes": [{"decision_id": each, "outcome": "yes"} for each in ids]}
     response = service.api.post("/v1/models/loans/outcomes", json=body)
     assert "Outcome 2:" in refused(response, 422, "unknown_decision")
+
+
+def test_an_audit_names_an_id_that_is_too_long_to_keep(service, loans):
+    long = random.Random(0).randbytes(2_000).hex()
+    records = loans.head(200).with_columns(pl.col("applicant_id") + long).to_dicts()
+    body = {"records": records, "decision": "approved", "favorable": "yes", "sensitive": "sex"}
+    body |= {"controls": ["income"], "id_column": "applicant_id"}
+    assert long[:20] in refused(service.api.post("/v1/audits", json=body), 422, "too_long_to_log")
 
 
 def refusal_of(tmp_path, url):

@@ -1,9 +1,14 @@
 import json
 import re
+import socket
 import subprocess
 import time
 
+import pytest
+
+from service.kit.settings import Settings
 from service.runtime.housekeeping import keep_house
+from service.runtime.server import listen
 from tests.support.in_process import Service
 from tests.support.installation import assert_consistent
 from tests.support.server import EVENHAND, Api, Server, eventually, ok, refused
@@ -33,6 +38,13 @@ def test_off_loopback_the_first_key_is_shown_once_and_a_given_one_can_be_changed
             assert first not in server.output
             assert (status(first), status(given)) == (200, 200)
             assert (status("the-earlier-key") == 200) == (given == "the-earlier-key")
+
+
+@pytest.mark.skipif(not socket.has_dualstack_ipv6(), reason="there is no IPv6")
+def test_every_address_includes_ipv4():
+    with listen(Settings(host="::", port=0)) as listener:
+        for host in ("127.0.0.1", "::1"):
+            socket.create_connection((host, listener.getsockname()[1])).close()
 
 
 def test_without_keys_a_proxys_callers_are_refused(api):

@@ -9,7 +9,7 @@ from service.console.routing import form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
 from service.console.vocabulary import Choice
-from service.datasets.catalog import delete_dataset, list_datasets, open_dataset
+from service.datasets.catalog import delete_dataset, get_dataset, list_datasets
 from service.datasets.estimates import submit_estimate
 from service.datasets.schemas import EstimateRequest
 from service.kit.paging import Paging
@@ -23,12 +23,12 @@ def files(visit: UploadVisit) -> Response:
 
 @page("/files/{dataset_id}", ANY_ROLE)
 def file(visit: Visit, dataset_id: str) -> Response:
-    return visit.show("files/file.html", dataset=open_dataset(visit.store, dataset_id)[0])
+    return visit.show("files/file.html", dataset=get_dataset(visit.store, dataset_id))
 
 
 @form_page("/files/{dataset_id}/delete", ADMIN_ONLY)
 def delete_file(visit: Visit, dataset_id: str) -> Response:
-    dataset, _ = open_dataset(visit.store, dataset_id)
+    dataset = get_dataset(visit.store, dataset_id)
     if visit.confirmed:
         with visit.form.catching():
             delete_dataset(visit.store, dataset_id, visit.actor)
@@ -48,7 +48,7 @@ def choose_people(visit: UploadVisit) -> Response:
 
 @form_page("/estimates/new/{dataset_id}", ANY_ROLE)
 def estimate_groups(visit: Visit, dataset_id: str) -> Response:
-    dataset, _ = open_dataset(visit.store, dataset_id)
+    dataset = get_dataset(visit.store, dataset_id)
     if visit.submitted:
         with visit.form.catching():
             request = request_from(visit.form, EstimateRequest)

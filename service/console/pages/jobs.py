@@ -6,7 +6,7 @@ from service.batches.catalog import get_batch
 from service.console.forms import given
 from service.console.routing import action, page, redirect
 from service.console.visits import Visit
-from service.datasets.catalog import open_dataset
+from service.datasets.catalog import get_dataset
 from service.jobs import catalog
 from service.jobs.kinds import KINDS
 from service.jobs.schemas import Job
@@ -46,7 +46,7 @@ def _has_result(store: Store, job: Job) -> bool:
         elif job.kind == "batch":
             get_batch(store, job.id)
         elif job.kind == "estimate":
-            open_dataset(store, (job.result_url or "").rpartition("/")[2])
+            get_dataset(store, (job.result_url or "").rpartition("/")[2])
     except NotFoundError:
         return False
     return True
