@@ -18,6 +18,7 @@ NAMES = (
     "search",
     "imports",
     "batches",
+    "stalls",
     "monitoring",
 )
 # Asking for one also runs these.
