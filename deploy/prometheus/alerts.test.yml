@@ -92,3 +92,14 @@ tests:
         eval_time: 10m
         exp_samples:
           - { labels: '{alertname="EvenhandDown"}', value: 1 }
+
+  - name: messages that keep waiting
+    interval: 1m
+    input_series:
+      - { series: 'up{job="evenhand"}', values: 1x20 }
+      - { series: evenhand_webhook_messages, values: 1x20 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="EvenhandWebhookFailing"}', value: 1 }

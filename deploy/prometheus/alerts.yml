@@ -64,6 +64,14 @@ groups:
         annotations:
           summary: Three or more jobs failed within an hour. See /v1/jobs.
 
+      - alert: EvenhandWebhookFailing
+        expr: max(evenhand_webhook_messages) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The webhook is not taking its messages. The workers' logs say why.
+
       # These come from the monitor, which weighs the evidence. A rule on the raw rates in
       # evenhand_decisions_total would fire in every quiet hour.
       - alert: EvenhandRateGap

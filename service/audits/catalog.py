@@ -5,7 +5,7 @@ from typing import get_args
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
-from sqlalchemy.orm import defer
+from sqlalchemy.orm import Session, defer
 
 from fairness.audit.conclusions import conclude
 from fairness.audit.results import Severity
@@ -15,8 +15,9 @@ from service.audits.pairs import keep_pairs
 from service.audits.schemas import Audit, AuditOptions, AuditRequest, AuditSummary, Source
 from service.audits.sources import open_source
 from service.jobs.attempts import Attempt
+from service.jobs.messages import queue_message
 from service.kit.paging import Page, Paging, paginate
-from service.storage.records import AuditRecord
+from service.storage.records import AuditRecord, ScheduledPeriodRecord
 from service.storage.store import Store, require
 
 _AUDIT = TypeAdapter(Audit)
@@ -56,7 +57,24 @@ def audit_and_keep(
         record_activity(session, actor, "audit.created", f"{source.name} ({audit.id})")
         if attempt:
             attempt.succeed(session, f"/v1/audits/{audit.id}")
+            _tell_if_scheduled(attempt, session, audit)
     return audit
+
+
+def _tell_if_scheduled(attempt: Attempt, session: Session, audit: Audit) -> None:
+    """Whoever asks for an audit reads it, but nobody waits for a scheduled one."""
+    period = session.scalar(select(ScheduledPeriodRecord).filter_by(job_id=attempt.job.id))
+    if period and (high := _summarize(audit).findings["high"]):
+        queue_message(
+            attempt.store,
+            session,
+            "audit.high_finding",
+            audit_id=audit.id,
+            model=period.model,
+            since=period.since,
+            until=period.until,
+            high_findings=high,
+        )
 
 
 def get_audit(store: Store, audit_id: str) -> Audit:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from datetime import timedelta
 from typing import Any
 
 import polars as pl
@@ -12,6 +13,7 @@ from service.audits.auditing import Data
 from service.audits.schemas import AuditOptions, AuditRequest, Source
 from service.datasets.catalog import open_dataset
 from service.decisions.catalog import count_not_real, group_columns, log_frame
+from service.kit.ids import now
 from service.storage.store import Store
 
 
@@ -42,6 +44,9 @@ def _model_log(store: Store, name: str, request: AuditRequest) -> tuple[Data, Au
     log, notes = log_frame(store, name, **period), []
     if left_out := count_not_real(store, name, **period):
         notes.append(f"Left out as trials or voided: {left_out:,} of the logged decisions.")
+    days = store.settings.retention_days
+    if days and request.since and request.since < (cutoff := now() - timedelta(days=days)):
+        notes.append(f"Decisions from before {cutoff:%Y-%m-%d %H:%M} UTC had expired.")
     if log.is_empty():
         detail = (
             f"Model {quote(name)} has no logged decision to audit. "

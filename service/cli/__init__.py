@@ -23,6 +23,7 @@ _NAMES = (
 _MODULES = {name: name for name in _NAMES} | {"worker": "serve", "restore": "backup"}
 _MODULES["estimate"] = "estimate"
 _MODULES["applicants"] = "applicants"
+_MODULES["schedule"] = "schedule"
 _MODULES["import"] = "import_"
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from markupsafe import Markup
@@ -39,6 +39,11 @@ def moment(value: datetime) -> str:
 
 def day(value: datetime) -> str:
     return f"{value.day} {value:%b %Y}"
+
+
+def days_until(start: datetime, end: datetime) -> str:
+    """People mean the last day to be included."""
+    return " to ".join(dict.fromkeys([day(start), day(end - timedelta.resolution)]))
 
 
 def window_start(start: datetime, length: str) -> str:
@@ -86,6 +91,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "counted": counted,
     "moment": moment,
     "day": day,
+    "days_until": days_until,
     "window_start": window_start,
     "plain": plain,
     "in_form_words": in_form_words,

@@ -16,6 +16,7 @@ from service.console.pages import (  # noqa: F401
     monitor,
     outcomes,
     reviews,
+    schedules,
     searches,
     seats,
     sign_in,

@@ -28,6 +28,7 @@ from service.outcomes import routes as outcomes
 from service.predictions import routes as predictions
 from service.predictions.deciding import Predictor
 from service.predictions.serving import ServedModels
+from service.schedules import routes as schedules
 from service.searches import routes as searches
 from service.selections import routes as selections
 from service.storage.store import Store
@@ -51,6 +52,7 @@ FEATURES = (
     comparisons,
     searches,
     audits,
+    schedules,
     decisions,
     notices,
     outcomes,

@@ -15,8 +15,10 @@ from service.jobs.worker import working
 from service.kit.errors import ConflictError
 from service.kit.logs import log
 from service.kit.settings import Settings
+from service.monitoring.alerts import watch_models
 from service.runtime.app import create_app
 from service.runtime.housekeeping import clear_up_after_jobs, keep_house
+from service.schedules.running import start_due_audits
 from service.storage.store import Store
 
 # Below the ten seconds that Docker waits before it kills.
@@ -98,7 +100,11 @@ def work(store: Store) -> None:
 
 
 def _working(store: Store) -> AbstractContextManager[None]:
-    return working(store, after_job=[clear_up_after_jobs], every_minute=[keep_house])
+    return working(
+        store,
+        after_job=[clear_up_after_jobs, start_due_audits],
+        every_minute=[keep_house, start_due_audits, watch_models],
+    )
 
 
 def _interrupt() -> None:

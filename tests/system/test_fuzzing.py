@@ -76,6 +76,7 @@ class Installation:
         ]
         scorecard = {"name": "card", "sensitive": "sex", "higher_is_favorable": True, "cutoff": 60}
         census = api.upload("name,white,black,api,native,multiple,hispanic\nMale,1,0,0,0,0,0\n")
+        ok(api.put("/v1/models/loans/schedule", json={"period": "year"}))
         self._bodies = {
             "estimates": {"surname": "sex", "area": "sex"}
             | dict.fromkeys(("surname_table", "area_table"), census["id"]),
@@ -89,6 +90,7 @@ class Installation:
             "batches": data,
             "recalibrations": data,
             "reasons": {"income": {"code": "R1", "text": "Income is low"}},
+            "schedule": {"period": "month"},
             "review": {"share": 0.05},
             "reviews": {"favorable": True, "reason": "The payslips show more."},
             "outcome-files": learned,

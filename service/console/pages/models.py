@@ -6,6 +6,7 @@ from service.console.routing import form_page, page, redirect
 from service.console.visits import Visit
 from service.models import catalog
 from service.models.schemas import LiveRequest
+from service.monitoring.alerts import Recent, recent_alerts
 from service.web.dependencies import VersionInPath
 from service.web.routing import ADMIN_ONLY, ANY_ROLE
 
@@ -19,7 +20,7 @@ def models(visit: Visit) -> Response:
 
 @page("/models/{name}", ANY_ROLE)
 def model(visit: Visit, name: str) -> Response:
-    return visit.show("models/card.html", card=catalog.get_card(visit.store, name))
+    return _show_card(visit, name, None)
 
 
 @page("/models/{name}/versions", ANY_ROLE)
@@ -30,7 +31,16 @@ def model_versions(visit: Visit, name: str) -> Response:
 
 @page("/models/{name}/versions/{version}", ANY_ROLE)
 def model_version(visit: Visit, name: str, version: VersionInPath) -> Response:
-    return visit.show("models/card.html", card=catalog.get_card(visit.store, name, version))
+    return _show_card(visit, name, version)
+
+
+def _show_card(visit: Visit, name: str, version: int | None) -> Response:
+    card, watches = (
+        catalog.get_card(visit.store, name, version),
+        visit.may(f"/models/{name}/monitor"),
+    )
+    recent = recent_alerts(visit.store, name, card.version) if watches else Recent()
+    return visit.show("models/card.html", card=card, recent=recent)
 
 
 @form_page("/models/{name}/versions/{version}/promote", ADMIN_ONLY)

@@ -87,6 +87,7 @@ ALLOWED = {
         "GET /v1/decisions/_/replay",
         "GET /v1/models/_/decisions",
         "GET /v1/models/_/monitor",
+        "GET /v1/models/_/schedule",
         "POST /v1/applicants/search",
         "GET /v1/erasures",
         "GET /v1/erasures/_",

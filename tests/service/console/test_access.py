@@ -21,6 +21,7 @@ OTHERS = {
         *("/models/*/reasons", "/models/*/review"),
         *("/files/*/delete", "/models/*/delete", "/batches/*/delete", "/erasures"),
         *("/models/*/versions/*/promote", "/models/*/versions/*/delete"),
+        *("/models/*/schedule/edit", "/models/*/schedule/delete"),
         *("/imports/new", "/imports/new/*"),
         *("/fits/new", "/fits/new/*", "/comparisons/new", "/comparisons/new/*"),
         *("/searches/new", "/searches/new/*", "/searches/*/adopt"),
@@ -29,6 +30,7 @@ OTHERS = {
     ("auditor",): [
         *("/applicants", "/applicants/export", "/receipts", "/erasures/*"),
         *("/audits", "/audits/new", "/audits/new/*", "/audits/*", "/audits/*/report.*"),
+        "/models/*/schedule",
         *("/models/*/audit", "/models/*/monitor", "/decisions", "/decisions/*", "/activity"),
     ],
     ("predictor",): [

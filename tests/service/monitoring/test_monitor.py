@@ -8,14 +8,12 @@ from sklearn.metrics import normalized_mutual_info_score
 from sqlalchemy import event
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from fairness.serving.deciding import decide_records
-from service.decisions.entries import EntryMaker, Occasion, append
 from service.demo.population import loan_applications
 from service.kit.settings import Settings
-from service.models.catalog import open_version
 from service.monitoring.monitor import monitor_model
 from service.monitoring.schemas import MonitorQuery
 from service.storage.store import Store
+from tests.support.history import log_at, poorer_women
 from tests.support.server import ok, refused
 
 SUNDAY = datetime(2024, 3, 3, 22, 30, tzinfo=UTC)
@@ -28,29 +26,8 @@ def store(server):
     return Store(Settings(data_dir=server.data_dir))
 
 
-def log_at(store, name, moment, applicants, *, version=None, source="predict"):
-    """Log decisions as of an earlier moment, and return each one's group and decision."""
-    card, model = open_version(store, name, version)
-    decisions = decide_records(model, applicants.to_dicts())
-    occasion = Occasion("test", moment, source, None)
-    entries = EntryMaker(name, card.version, model).from_decisions(decisions, occasion)
-    with store.database.writing() as session:
-        append(session.connection(), entries)
-    return applicants.with_columns(
-        favorable=pl.Series([decision.favorable for decision in decisions]),
-        score_bin=pl.Series([decision.score_bin for decision in decisions]),
-    )
-
-
 def monitor(api, name, **query):
     return ok(api.get(f"/v1/models/{name}/monitor", params=query))
-
-
-def poorer_women(applicants):
-    income = pl.col("income")
-    return applicants.with_columns(
-        income=pl.when(pl.col("sex") == "Female").then(income // 2).otherwise(income)
-    )
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""An audit of each ended period of a model's log."""
