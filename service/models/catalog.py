@@ -17,6 +17,7 @@ from fairness.workflows.changes import differences
 from service.access.activity import record_activity
 from service.jobs.attempts import Attempt
 from service.jobs.catalog import refuse_while_in_use, submit_job
+from service.jobs.messages import queue_message
 from service.jobs.schemas import Job
 from service.kit.errors import ConflictError, NotFoundError, UnavailableError
 from service.kit.paging import Page, Paging, paginate
@@ -105,6 +106,10 @@ def add_version(
             if not needs_approval and (promote or entry.live_version is None):
                 reason = "Asked for with the job." if promote else "It is the first version."
                 _go_live(session, entry, record, None, reason)
+            if needs_approval:
+                queue_message(
+                    store, session, "version.awaits_approval", model=name, version=version
+                )
             attempt.succeed(session, f"/v1/models/{name}/versions/{version}", stage)
 
 

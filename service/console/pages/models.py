@@ -35,10 +35,8 @@ def model_version(visit: Visit, name: str, version: VersionInPath) -> Response:
 
 
 def _show_card(visit: Visit, name: str, version: int | None) -> Response:
-    card, watches = (
-        catalog.get_card(visit.store, name, version),
-        visit.may(f"/models/{name}/monitor"),
-    )
+    card = catalog.get_card(visit.store, name, version)
+    watches = visit.may(f"/models/{name}/monitor")
     recent = recent_alerts(visit.store, name, card.version) if watches else Recent()
     return visit.show("models/card.html", card=card, recent=recent)
 

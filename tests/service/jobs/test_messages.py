@@ -75,6 +75,14 @@ def test_a_message_shares_the_fate_of_its_transaction(told, loans_request):
     assert waiting_messages(told, "job.failed") == []
 
 
+@pytest.mark.parametrize("required", [False, True])
+def test_a_version_that_awaits_approval_is_told(prefitted, receiver, required):
+    with Service(prefitted.copy(), require_approval=required, **receiver.settings) as service:
+        service.api.fit(name="loans", **prefitted.request)
+        told = waiting_messages(service, "version.awaits_approval")
+    assert told == [{"model": "loans", "version": 2}] * required
+
+
 def test_without_a_webhook_nothing_waits(server, loans):
     fail_a_job(server.api, loans)
     assert waiting_messages(server, "job.failed") == []
