@@ -23,7 +23,7 @@ from service.models.catalog import load_version, open_version
 from service.storage.records import DecisionRecord, ModelRecord
 from service.storage.store import Store, require
 
-_ROWS_PER_READ = 50_000
+_ROWS_PER_READ = 5_000  # no prediction runs while these become a frame
 _FRAME_COLUMNS: dict[Any, pl.DataType] = {
     DecisionRecord.created_at: pl.Datetime("us", "UTC"),
     DecisionRecord.version: pl.Int64(),

@@ -3,6 +3,7 @@
 import gc
 import signal
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -25,6 +26,8 @@ from service.storage.store import Store
 _DRAIN_SECONDS = 8
 # Above a balancer's usual 60, or it would send requests down connections that are closing.
 _KEEP_ALIVE_SECONDS = 75
+# A prediction takes the GIL some thirty times, and beside busy threads waits this long for each.
+_TURN_SECONDS = 0.001
 
 
 class _Server(uvicorn.Server):
@@ -85,6 +88,7 @@ def serve(store: Store, listener: socket.socket, before_serving: Callable[[], No
         _on_stop_signal(server.stop)
         log.info("serving", address=address_of(listener))
         gc.freeze()  # or each full collection would walk every imported module
+        sys.setswitchinterval(_TURN_SECONDS)
         server.run([listener])
     store.database.close()
     log.info("stopped")

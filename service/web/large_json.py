@@ -20,9 +20,10 @@ _BLOCK_BYTES = 2**16
 # A low EVENHAND_MAX_RECORDS must not refuse a list of columns or of labels.
 _ITEMS_ALWAYS_READ = 10_000
 _PARTS_PER_ITEM = 100
+_LISTS_UNBROKEN = 10
 _DEEPEST = 200  # as in `from_json`
 _SHORTEST_RECORD = len('{"d":1,"s":1},')
-_OPENS = frozenset(b"[{")
+_OPENS, _OBJECT_ENDS = frozenset(b"[{"), ord("}")
 _KEY = re.compile(rb'"(\w+)"\s*:\s*$')
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 
@@ -46,10 +47,12 @@ def _check_counts(body: bytes, limits: Limits, unlimited: str | None) -> None:
     most_parts = max(most * _PARTS_PER_ITEM, len(body) // _SHORTEST_RECORD if unlimited else 0)
     # The items so far of each list or object that is open, from the outside in.
     items, field, parts = [0], "", 0
+    unbroken = 0  # items since an object ended, which is when the parser lets others run
     for marks in _marks(body):
         for place, mark, commas in marks:
             items[-1] += commas
-            if items[-1] > most:
+            unbroken = 0 if mark == _OBJECT_ENDS else unbroken + commas
+            if items[-1] > most or unbroken > most * _LISTS_UNBROKEN:
                 is_log = len(items) == 3 and field == unlimited
                 if not is_log or items[-1] > most + place // _SHORTEST_RECORD:
                     raise _too_many(field if len(items) > 2 else "", most, is_log=is_log)

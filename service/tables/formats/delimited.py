@@ -186,6 +186,8 @@ class _Parser:
 
     def _with_closed_quotes(self, block: str, first_line: int) -> str:
         """Read on until the last quote closes. Arrow would let a stray one swallow rows."""
+        if '"' not in block:  # a search would hold the GIL for long
+            return block
         for cell in self._quoted.finditer(block):
             unclosed = cell.end() == len(block)
             if unclosed and len(cell[1]) < LONGEST_LINE and (more := self._text.read(len(cell[1]))):

@@ -8,6 +8,7 @@ from fairness.core.errors import InputError
 from service.kit.errors import TooLargeError
 
 LONGEST_LINE = 2**24
+_DECODED_AT_ONCE = 2**24
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -70,6 +71,8 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
+    if path.stat().st_size > _DECODED_AT_ONCE and _is_utf_8(path):
+        return "utf_8"
     # Judging looks by one character leaves only what decodes. Else UTF-8 with `€` can lose.
     match = charset_normalizer.from_path(
         path, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, preemptive_behaviour=False
@@ -77,6 +80,15 @@ def _encoding_of(path: Path) -> str:
     if match is None:
         raise _not_text()
     return match.encoding
+
+
+def _is_utf_8(path: Path) -> bool:
+    """Block by block: the library decodes a file whole, and no prediction runs meanwhile."""
+    with path.open(encoding="utf_8", newline="") as file:
+        try:
+            return all("\0" not in block for block in iter(lambda: file.read(2**20), ""))
+        except UnicodeError:
+            return False
 
 
 def _not_text() -> InputError:

@@ -188,3 +188,11 @@ def test_reads_back_what_the_csv_module_writes(read, pairs, delimiter):
     content = io.StringIO()
     csv.writer(content, delimiter=delimiter).writerows([("id", "u", "v"), *written])
     assert rows(read(content.getvalue())) == [tuple(c or None for c in row) for row in written]
+
+
+@pytest.mark.parametrize("encoding", ["utf_8", "utf_8_sig", "utf_16", "cp1252"])
+def test_a_large_files_encoding_is_found_as_a_small_ones(read, monkeypatch, encoding):
+    monkeypatch.setattr("service.tables.formats.text._DECODED_AT_ONCE", 0)
+    table = read(("name,n\n" + "Ann,1\n" * 2_000 + "Zoë,2\n").encode(encoding))
+    assert table.names == ["name", "n"]
+    assert table.select({"name": "id"}).collect().item(-1, 0) == "Zoë"

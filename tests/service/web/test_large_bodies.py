@@ -33,6 +33,7 @@ def filled(start, item, end):
     [
         ("/v1/models/loans/predict", (b'{"records": [', b"1", b"]}"), 413),
         ("/v1/models/loans/predict", (b'{"records": [{"a": [', b"{}", b"]}]}"), 413),
+        ("/v1/models/loans/predict", (b'{"records": [', b"[" + b"1," * 999 + b"1]", b"]}"), 413),
         ("/v1/models/loans/outcomes", (b'{"outcomes": [', b'{"a":1}', b"]}"), 413),
         ("/v2/models/loans/infer", (b'{"inputs": [{"shape": [', b'""', b"]}]}"), 413),
         ("/v1/models", (b"{", b'"a":1', b"}"), 413),
@@ -94,7 +95,7 @@ def test_many_short_lists_are_refused_too(monkeypatch):
     monkeypatch.setattr(large_json, "_ITEMS_ALWAYS_READ", 0)
     value = []
     for _ in range(8):
-        value = [value, value]
+        value = {"a": value, "b": value}
     with pytest.raises(TooLargeError, match="200 lists and objects"):
         large_json.read_large(json.dumps(value).encode(), TWO, None)
 
