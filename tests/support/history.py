@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import polars as pl
 
-from fairness.serving.deciding import decide_records
 from service.decisions.entries import EntryMaker, Occasion, append
 from service.kit.ids import now
 from service.models.catalog import open_version
@@ -17,9 +16,9 @@ def midnight(days_ago):
 def log_at(store, name, moment, applicants, *, version=None, source="predict"):
     """Log decisions as of an earlier moment, and return each one's group and decision."""
     card, model = open_version(store, name, version)
-    decisions = decide_records(model, applicants.to_dicts())
+    maker = EntryMaker(name, card.version, model)
     occasion = Occasion("test", moment, source, None)
-    entries = EntryMaker(name, card.version, model).from_decisions(decisions, occasion)
+    decisions, entries = maker.decide(maker.read(applicants.to_dicts()), occasion)
     with store.database.writing() as session:
         append(session.connection(), entries)
     return applicants.with_columns(
