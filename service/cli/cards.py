@@ -18,6 +18,7 @@ def print_card(card: dict[str, Any]) -> None:
     spec, dataset = card["spec"], card["dataset"]
     scorer = f"the imported {file['name']}" if (file := card.get("imported")) else spec["learner"]
     state = "live" if card["live"] else "not live"
+    state += ", approved" if card.get("approved") else ""
     terminal.print(
         f"{card['name']}, version {card['version']} ({state}): {spec['method']} with "
         f"{printable(scorer)}, on {card['rows']['used']:,} rows of {printable(dataset['name'])}\n"
@@ -65,12 +66,15 @@ def print_card(card: dict[str, Any]) -> None:
 
 
 def print_cards(cards: list[dict[str, Any]]) -> None:
-    table = _table("Model", "Version", "Live", "Method", "Learner", "Accuracy", "CVS", "Fitted")
+    table = _table(
+        "Model", "Version", "Live", "Approved", "Method", "Learner", "Accuracy", "CVS", "Fitted"
+    )
     for card in cards:
         table.add_row(
             card["name"],
             str(card["version"]),
             "yes" if card["live"] else "",
+            "yes" if card.get("approved") else "no",
             card["spec"]["method"],
             card["spec"]["learner"],
             figure(card["held_out"] or card["measured"], "accuracy")

@@ -1,6 +1,5 @@
 """The audit forms: from their fields to a request, and back."""
 
-from datetime import datetime, time, timedelta
 from typing import Any
 
 from fairness.audit.analyses import ANALYSES, AuditSettings
@@ -8,7 +7,7 @@ from fairness.audit.options import ESTIMATED_GROUP
 from service.audits.schemas import AuditRequest
 from service.console.columns import MEANINGS, Columns
 from service.console.controls import Control, besides, controls, fill, read
-from service.console.earlier import note_unheld
+from service.console.earlier import fill_period, note_unheld
 from service.console.forms import Form, given
 from service.console.missing import fill_missing, read_missing
 from service.console.pools import fill_pools, read_pools
@@ -89,10 +88,6 @@ def fill_log_audit(form: Form, request: dict[str, Any]) -> None:
         request = {"period": "month"} | request
     held = [*log_controls(), *map(controls(AuditRequest).__getitem__, ("period", "version"))]
     form.extend(fill(held, request))
-    known = {control.key for control in held}
-    for end, days_earlier in (("since", 0), ("until", 1)):
-        if end in request and (moment := datetime.fromisoformat(request[end])).time() == time():
-            form.extend([(end, str(moment.date() - timedelta(days_earlier)))])
-            known.add(end)
+    known = {control.key for control in held} | fill_period(form, request)
     of_the_log = ("model", "decision", "favorable", "sensitive", "truth", "truth_favorable", "time")
     note_unheld(form, [name for name in request if name not in (*known, *of_the_log)])

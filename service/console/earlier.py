@@ -1,6 +1,7 @@
 """Starting a form from earlier settings, which its address names in `like`."""
 
 from collections.abc import Iterable
+from datetime import datetime, time, timedelta
 from typing import Any
 
 from pydantic import BaseModel
@@ -43,6 +44,16 @@ def fill_again(visit: Visit, kind: str, schema: type[BaseModel]) -> None:
     """For a form that has a control for each field of its request."""
     request = earlier_request(visit, kind)
     visit.form.extend(fill(besides(schema, ["dataset_id"]), request))
+
+
+def fill_period(form: Form, request: dict[str, Any]) -> set[str]:
+    """Return the ends that the form can hold, which are those at midnight."""
+    held = set()
+    for end, days_earlier in (("since", 0), ("until", 1)):
+        if end in request and (moment := datetime.fromisoformat(request[end])).time() == time():
+            form.extend([(end, str(moment.date() - timedelta(days_earlier)))])
+            held.add(end)
+    return held
 
 
 def note_unheld(form: Form, fields: Iterable[str]) -> None:

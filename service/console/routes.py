@@ -15,6 +15,7 @@ from service.console.pages import (  # noqa: F401
     models,
     monitor,
     outcomes,
+    promotions,
     reviews,
     schedules,
     searches,

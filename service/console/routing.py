@@ -161,6 +161,7 @@ def show(request: Request, template: str, values: Mapping[str, Any], status: int
         "path": request.url.path,
         "token": getattr(request.state, "token", ""),
         "keyless_token": caller and cookies.signature(request, ""),
+        "requires_approval": part(request, Store).settings.require_approval,
         "may": lambda address: may(caller, address),
     }
     return render(template, frame | dict(values), status)

@@ -102,9 +102,20 @@ TERMS = {
     "Score drift": "How far scores have moved from those in training, from 0 (not at all) to 1.",
 }
 
+# A figure's title, and the filter that writes it.
+FIGURES = {
+    "cvs": ("Largest gap (CVS)", "decimal"),
+    "impact_ratio": ("Lowest impact ratio", "ratio"),
+    "opportunity_gap": ("Opportunity gap", "decimal"),
+    "selection_rate": ("Favorable rate", "percent"),
+    "accuracy": ("Accuracy", "percent"),
+    "auc": ("AUC", "decimal"),
+}
+
 # What a page says on arrival after a change. The address holds only the key.
 DONE = {
     "promoted": "That version is now live.",
+    "approved": "Your approval is recorded.",
     "saved": "It is saved, and holds for decisions from now on.",
     "reviewed": "Your review is recorded.",
     "deleted": "It has been deleted.",

@@ -45,7 +45,9 @@ def get_decision(store: Store, decision_id: str) -> LoggedDecision:
 
 
 def search_decisions(store: Store, name: str, search: DecisionSearch) -> Page[LoggedDecision]:
-    query = select(DecisionRecord).where(*_period(name, search.version, search.since, search.until))
+    query = select(DecisionRecord).where(
+        *in_period(name, search.version, search.since, search.until)
+    )
     if search.applicant_id is not None:
         # As a subquery, so that the applicant's index is used and not the model's.
         theirs = DecisionRecord.applicant_id == search.applicant_id.strip()
@@ -100,7 +102,7 @@ def decision_label(store: Store, name: str, version: int, *, favorable: bool) ->
     try:
         return as_json(load_version(store, name, version)[1].decisions[favorable])
     except NotFoundError:
-        alike = *_period(name, version, None, None), DecisionRecord.favorable == favorable
+        alike = *in_period(name, version, None, None), DecisionRecord.favorable == favorable
         with store.database.reading() as session:
             found = session.scalar(select(DecisionRecord.decision).where(*alike).limit(1))
         return found or as_json(favorable)
@@ -119,7 +121,7 @@ def log_frame(
     `sensitive` holds each group as JSON, which `group_columns` unpacks.
     """
     schema = {column.key: dtype for column, dtype in _FRAME_COLUMNS.items()}
-    query = select(*_FRAME_COLUMNS).where(IS_REAL, *_period(name, version, since, until))
+    query = select(*_FRAME_COLUMNS).where(IS_REAL, *in_period(name, version, since, until))
     with store.database.reading() as session:
         require_log(session, name)
         result = session.connection().execute(query.execution_options(yield_per=_ROWS_PER_READ))
@@ -134,7 +136,7 @@ def count_not_real(
     store: Store, name: str, *, version: int | None, since: datetime | None, until: datetime | None
 ) -> int:
     """The trials and voided decisions that `log_frame` leaves out."""
-    query = select(func.count()).where(~IS_REAL, *_period(name, version, since, until))
+    query = select(func.count()).where(~IS_REAL, *in_period(name, version, since, until))
     with store.database.reading() as session:
         return session.scalars(query).one()
 
@@ -166,7 +168,7 @@ def require_log(session: Session, name: str) -> None:
         raise NotFoundError("model_not_found", f"There has never been a model {quote(name)}.")
 
 
-def _period(
+def in_period(
     name: str, version: int | None, since: datetime | None, until: datetime | None
 ) -> list[ColumnElement[bool]]:
     conditions = [DecisionRecord.model == name]

@@ -16,7 +16,7 @@ def get_changes(store: Store, name: str, version: int, against: int | None = Non
         return Changes(**vars(Differences([], [], [], [])), model=name, version=version)
     old_card, old = load_version(store, name, against)
     found = differences(old, model)
-    was, now = _settings(old_card), _settings(card)
+    was, now = settings_of(old_card), settings_of(card)
     before, after = _figures(old_card), _figures(card)
     return Changes(
         **vars(found),
@@ -37,7 +37,7 @@ def get_changes(store: Store, name: str, version: int, against: int | None = Non
     )
 
 
-def _settings(card: ModelCard) -> dict[str, object]:
+def settings_of(card: ModelCard) -> dict[str, object]:
     own = {"attribute_use": card.attribute_use, "dataset": card.dataset.name}
     own |= {"model_file": card.imported.sha256} if card.imported else {}
     stated = {key: value for key, value in card.spec.items() if value not in ([], {})}

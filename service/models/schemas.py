@@ -104,6 +104,13 @@ class Event(BaseModel):
     note: str | None = Field(default=None, description="An approval's note, a promotion's reason.")
     replaced: int | None = Field(default=None, description="The version that was live until then.")
 
+    def describe(self, version: int) -> str:
+        """As the history of `version` tells it."""
+        if self.version != version:
+            return f"Replaced with version {self.version}"
+        over = f" over version {self.replaced}" if self.replaced else ""
+        return self.action.capitalize() + over
+
 
 class History(BaseModel):
     items: list[Event] = Field(description="Oldest first, with the promotions that replaced it.")

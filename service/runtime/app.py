@@ -32,6 +32,7 @@ from service.schedules import routes as schedules
 from service.searches import routes as searches
 from service.selections import routes as selections
 from service.storage.store import Store
+from service.validation import routes as validation
 from service.web import openapi
 from service.web.direct import DirectDispatch
 from service.web.metrics import Metrics
@@ -44,6 +45,7 @@ FEATURES = (
     inference,
     datasets,
     models,
+    validation,
     imports,
     predictions,
     jobs,

@@ -26,3 +26,15 @@ def list_searches(store: Store, paging: Paging) -> Page[SearchSummary]:
     with store.database.reading() as session:
         query = select(SearchRecord)
         return paginate(session, query, SearchRecord.id, paging, SearchSummary.from_record)
+
+
+def searches_about(store: Store, incumbent_name: str, search_id: str | None) -> list[Search]:
+    """The searches against this incumbent, and the one with this id, newest first."""
+    query = select(SearchRecord).order_by(SearchRecord.id.desc()).execution_options(yield_per=20)
+    with store.database.reading() as session:
+        # Read here, because PostgreSQL cannot look into JSON that holds a NUL.
+        return [
+            _SEARCH.validate_python(each.result)
+            for each in session.scalars(query)
+            if each.id == search_id or each.result["incumbent_name"] == incumbent_name
+        ]

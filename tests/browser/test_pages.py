@@ -38,6 +38,7 @@ def addresses(api):
         "file_id": next(
             j["id"] for j in ok(api.get("/v1/jobs"))["items"] if j["kind"] == "outcomes"
         ),
+        "backtest_id": latest("models/hostile/versions/2/backtests"),
         "batch_id": latest("models/hostile/batches"),
     }
     pages = (route.path for route in router.routes if "GET" in route.methods)

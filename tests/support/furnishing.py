@@ -34,6 +34,7 @@ def _make_one_of_everything(api, loans):
     api.run_job("/v1/comparisons", target=target, methods=["thresholds"], tolerances=[0], **task)
     api.run_job("/v1/searches", target=target, incumbent={"model": "hostile"}, max_fits=3, **task)
     api.run_job("/v1/models/hostile/batches", **file, id_column=ids)
+    api.run_job("/v1/models/hostile/versions/2/backtests", **file)
     api.run_job("/v1/models/hostile/outcome-files", **file, id_column=ids, truth=target)
     ok(api.put("/v1/models/hostile/schedule", json={"period": "year", "since": "2025-01-01"}))
     seats = file | {"id_column": ids, "seats": 1, "per": housing}

@@ -1,5 +1,7 @@
 """Watching and cancelling jobs."""
 
+from contextlib import suppress
+
 from fastapi import Response
 
 from service.batches.catalog import get_batch
@@ -11,8 +13,7 @@ from service.jobs import catalog
 from service.jobs.kinds import KINDS
 from service.jobs.schemas import Job
 from service.kit.errors import ConflictError, NotFoundError
-from service.models.catalog import get_card
-from service.storage.store import Store
+from service.models.catalog import AWAITS_CONFIRMATION, get_card
 from service.web.routing import ANY_ROLE
 
 
@@ -24,32 +25,31 @@ def jobs(visit: Visit) -> Response:
 @page("/jobs/{job_id}", ANY_ROLE)
 def job(visit: Visit, job_id: str) -> Response:
     found = catalog.get_job(visit.store, job_id)
-    if found.result_url and _has_result(visit.store, found):
-        # A result's page has the address that the API gives it, less the prefix and the download.
-        address = f"/batches/{found.id}" if found.kind == "batch" else found.result_url
-        address = address.replace("/datasets/", "/files/") if found.kind == "estimate" else address
-        return redirect(address.removeprefix("/v1"), **given({"done": visit.form.text("done")}))
-    if found.error and found.error.code == "unmatched_rows":
-        return redirect(f"/outcome-files/{found.id}")
-    again = KINDS[found.kind].form.format(model=found.model, dataset_id=found.dataset_id)
-    if found.dataset_id is None and found.kind == "audit":
-        again = f"/models/{found.model}/{found.kind}"
-    return visit.show("jobs/job.html", job=found, again=f"{again}?like=jobs/{found.id}")
+    kind = KINDS[found.kind]
+    if found.result_url:
+        with suppress(NotFoundError):  # a result can be deleted, and its job stays
+            address = _result_page(visit, found, found.result_url)
+            return redirect(address, **given({"done": visit.form.text("done")}))
+    if found.error and kind.error_page and found.error.code == kind.error_page[0]:
+        return redirect(kind.error_page[1].format(id=found.id))
+    form = kind.log_form if kind.log_form and found.dataset_id is None else kind.form
+    again = f"{form.format(model=found.model, dataset_id=found.dataset_id)}?like=jobs/{found.id}"
+    left = kind.if_stopped if found.progress else "Nothing was stored."
+    return visit.show("jobs/job.html", job=found, again=again, left=left)
 
 
-def _has_result(store: Store, job: Job) -> bool:
-    """Versions, batches and files can be deleted, and their jobs stay."""
-    _, versioned, version = (job.result_url or "").rpartition("/versions/")
-    try:
-        if versioned:
-            get_card(store, job.model or "", int(version))
-        elif job.kind == "batch":
-            get_batch(store, job.id)
-        elif job.kind == "estimate":
-            get_dataset(store, (job.result_url or "").rpartition("/")[2])
-    except NotFoundError:
-        return False
-    return True
+def _result_page(visit: Visit, job: Job, result_url: str) -> str:
+    address, last = result_url.removeprefix("/v1"), result_url.rpartition("/")[2]
+    match KINDS[job.kind].makes:
+        case "version":
+            live = get_card(visit.store, job.model or "", int(last)).live
+            waits = job.stage == AWAITS_CONFIRMATION and not live
+            return f"{address}/promote" if waits and visit.may(f"{address}/promote") else address
+        case "batch":
+            return f"/batches/{get_batch(visit.store, job.id).id}"
+        case "file":
+            return f"/files/{get_dataset(visit.store, last).id}"
+    return address
 
 
 @action("/jobs/{job_id}/cancel", ANY_ROLE)

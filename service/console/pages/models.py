@@ -5,7 +5,6 @@ from fastapi import Response
 from service.console.routing import form_page, page, redirect
 from service.console.visits import Visit
 from service.models import catalog
-from service.models.schemas import LiveRequest
 from service.monitoring.alerts import Recent, recent_alerts
 from service.web.dependencies import VersionInPath
 from service.web.routing import ADMIN_ONLY, ANY_ROLE
@@ -39,22 +38,6 @@ def _show_card(visit: Visit, name: str, version: int | None) -> Response:
     watches = visit.may(f"/models/{name}/monitor")
     recent = recent_alerts(visit.store, name, card.version) if watches else Recent()
     return visit.show("models/card.html", card=card, recent=recent)
-
-
-@form_page("/models/{name}/versions/{version}/promote", ADMIN_ONLY)
-def promote(visit: Visit, name: str, version: VersionInPath) -> Response:
-    catalog.get_card(visit.store, name, version)
-    live, back = catalog.get_card(visit.store, name).version, f"/models/{name}/versions"
-    if visit.confirmed:
-        with visit.form.catching():
-            catalog.promote_version(visit.store, name, LiveRequest(version=version), visit.caller)
-            return redirect(back, done="promoted")
-    return visit.ask(
-        f"Let version {version} of {name} decide?",
-        f"From the next request on it takes the place of version {live}, which you can bring back.",
-        verb="Roll back" if version < live else "Make live",
-        back=back,
-    )
 
 
 @form_page("/models/{name}/versions/{version}/delete", ADMIN_ONLY)

@@ -50,6 +50,12 @@ EVERY_ROLE = {
     "GET /v2/models/_/versions/_",
     "GET /v2/models/_/versions/_/ready",
 }
+VALIDATING = {
+    "POST /v1/models/_/versions/_/backtests",
+    "GET /v1/models/_/versions/_/backtests",
+    "GET /v1/backtests/_",
+    "GET /v1/models/_/versions/_/report",
+}
 # Written out by hand, so that a route which opens itself too widely fails here.
 ALLOWED = {
     "predictor": PUBLIC
@@ -74,8 +80,9 @@ ALLOWED = {
         "GET /v1/decisions/_/replay",
         "POST /v1/decisions/_/reviews",
     },
-    "approver": PUBLIC | EVERY_ROLE | {"POST /v1/models/_/versions/_/approvals"},
+    "approver": PUBLIC | EVERY_ROLE | VALIDATING | {"POST /v1/models/_/versions/_/approvals"},
     "auditor": PUBLIC
+    | VALIDATING
     | EVERY_ROLE
     | {
         "POST /v1/audits",

@@ -39,12 +39,17 @@ OTHERS = {
         *("/seats/*/declines", "/seats/*/void", "/batches/*/void"),
         *("/models/*/outcomes", "/models/*/outcomes/*"),
     ],
+    ("approver",): ["/models/*/versions/*/approve"],
+    ("approver", "auditor"): [
+        *("/models/*/backtest", "/models/*/backtests/new", "/models/*/backtests/new/*"),
+        *("/backtests/*", "/models/*/versions/*/report.html"),
+    ],
     ("reviewer",): ["/reviews/*"],
     ("auditor", "reviewer"): ["/reviews"],
     ("approver", "auditor", "predictor", "reviewer"): [
         *("/decisions/*/notice", "/outcome-files/*", "/outcome-files/*/unmatched.csv"),
         *("/", "/files", "/files/*", "/jobs", "/jobs/*", "/jobs/*/cancel"),
-        *("/estimates/new", "/estimates/new/*"),
+        *("/estimates/new", "/estimates/new/*", "/models/*/versions/*/history"),
         *("/models", "/models/*", "/models/*/versions", "/models/*/versions/*"),
         *("/searches", "/searches/*", "/searches/*/report.*"),
         *("/comparisons", "/comparisons/*", "/models/*/batches", "/batches/*"),

@@ -1,0 +1,1 @@
+"""Evidence for whoever approves a version: backtests, and the model document."""

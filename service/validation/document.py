@@ -1,0 +1,66 @@
+"""The model document, and a backtest as pages show it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version as installed_version
+
+from markupsafe import Markup
+
+from fairness.audit import wording
+from fairness.core.attribute_use import MEANINGS
+from fairness.core.errors import InputError
+from fairness.learners import LEARNERS
+from fairness.methods import METHODS
+from service.audits.reports import record
+from service.audits.reports.page import framed
+from service.kit.ids import now
+from service.kit.paging import Paging
+from service.kit.templating import templates_of
+from service.models.catalog import load_version
+from service.models.changes import settings_of
+from service.models.history import get_history
+from service.monitoring.monitor import monitor_model
+from service.monitoring.schemas import Monitor, MonitorQuery
+from service.searches.catalog import searches_about
+from service.storage.store import Store
+from service.validation import grids
+from service.validation.backtests import list_backtests
+from service.validation.schemas import BacktestResult
+
+_TEMPLATES = templates_of("service.validation", "service.audits.reports")
+_TEMPLATES.globals |= {"say": wording, "record": record, "grids": grids}
+_TEMPLATES.globals |= {"METHODS": METHODS, "LEARNERS": LEARNERS, "USES": MEANINGS}
+_TEMPLATES.filters["moment"] = "{:%Y-%m-%d %H:%M} UTC".format
+
+
+@dataclass(frozen=True)
+class _Printing:
+    id: str
+    created_at: datetime
+    software_version: str
+
+
+def render_backtest(result: BacktestResult) -> Markup:
+    return Markup(_TEMPLATES.get_template("backtest.html").render(backtest=result))
+
+
+def render_document(store: Store, name: str, version: int) -> str:
+    """It is made anew each time, since approvals, backtests and monitoring go on."""
+    card, model = load_version(store, name, version)
+    subject = f"{name}, version {version}"
+    monitor: Monitor | str
+    try:
+        monitor = monitor_model(store, name, MonitorQuery(window="week", version=version))
+    except InputError as error:
+        monitor = error.detail
+    body = _TEMPLATES.get_template("document.html").render(
+        card=card,
+        model=model,
+        settings=settings_of(card),
+        history=get_history(store, name, version).items,
+        backtests=list_backtests(store, name, version, Paging(limit=1000)).items,
+        searches=searches_about(store, subject, card.search.id if card.search else None),
+        monitor=monitor,
+    )
+    printing = _Printing(f"of {subject}", now(), installed_version("evenhand"))
+    return framed(Markup(body), "Model document", subject, printing)
