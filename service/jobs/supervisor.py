@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from service.storage.store import Store
 
 _POLL_SECONDS = 0.2
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE)
+# Threads that spin while they wait for each other make a fit many times slower on busy cores.
+_THREADS = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE"}
 
 
 class Supervisor:
@@ -58,7 +61,9 @@ class Supervisor:
         )
         # -P keeps the working directory off the path; a new session keeps Ctrl-C to the worker.
         command = [sys.executable, "-P", "-m", "service.jobs.child", attempt.job.id]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as child:
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, env=_THREADS | os.environ, start_new_session=True
+        ) as child:
             try:
                 self._instruct(child, attempt)
                 self._watch(child, attempt)

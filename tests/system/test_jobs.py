@@ -3,6 +3,8 @@
 import json
 import signal
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -116,6 +118,15 @@ def test_a_full_queue_refuses_and_cancelling_ends_the_process(
         assert ok(cancel(api, job))["status"] == "cancelled"
     eventually(lambda: all(map(has_ended, children)))
     refused(api.get(f"/v1/models/{name}"), 404, "model_not_found")
+
+
+def test_a_jobs_threads_do_not_spin_on_busy_cores(server, api, submit_fit):
+    job = submit_fit()
+    environment = suspended_child(job, server).environ()
+    ok(cancel(api, job))
+    probe = "import numpy, threadpoolctl as t; print(t.threadpool_info()[0]['num_threads'])"
+    assert subprocess.check_output([sys.executable, "-c", probe], env=environment) == b"1\n"
+    assert environment["OMP_WAIT_POLICY"] == "PASSIVE"
 
 
 def test_a_failure_says_what_is_wrong(server, api, submit_batch):
