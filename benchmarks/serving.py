@@ -60,7 +60,9 @@ def _wrk(folder: Path, url: str, body: Any, *, seconds: int) -> Load:
 
 
 @contextmanager
-def peer_server(python: Path | str, script: str, folder: Path, ready: str) -> Iterator[str]:
+def peer_server(
+    python: Path | str, script: str, folder: Path, ready: str, *arguments: str
+) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
@@ -70,7 +72,7 @@ def peer_server(python: Path | str, script: str, folder: Path, ready: str) -> It
             return httpx.get(url + ready, trust_env=False).is_success
         return False
 
-    command = [python, PEERS / script, str(port)]
+    command = [python, PEERS / script, str(port), *arguments]
     with (folder / f"{script}.log").open("w") as log:
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
     try:
@@ -79,6 +81,13 @@ def peer_server(python: Path | str, script: str, folder: Path, ready: str) -> It
     finally:
         process.kill()
         process.wait()
+
+
+@contextmanager
+def mlserver(folder: Path, learner: str) -> Iterator[tuple[str, Any]]:
+    with peer_server(peer_python("mlserver"), "mlserver_fitted.py", folder, READY, learner) as url:
+        tensors = json.loads((folder / "mlserver-request.json").read_text())
+        yield f"{url}/v2/models/loans/infer", tensors
 
 
 def run() -> list[Measurement]:
@@ -94,11 +103,16 @@ def run() -> list[Measurement]:
         ours, small = ((f"{each.url}/v1/models/loans/predict", body) for each in (server, control))
         with (
             peer_server(sys.executable, "bare_fastapi.py", folder, "/docs") as bare_url,
-            peer_server(peer_python("mlserver"), "mlserver_logistic.py", folder, READY) as peer_url,
+            mlserver(folder, "logistic") as infer,
         ):
-            tensors = json.loads((folder / "mlserver-request.json").read_text())
-            infer = (f"{peer_url}/v2/models/loans/infer", tensors)
             idle, bare, peer = loads(folder, ours, (f"{bare_url}/predict", body), infer)
+        dataset_id = server.api.upload(history)["id"]
+        server.api.fit(name="trees", dataset_id=dataset_id, learner="boosting", **TASK)
+        trees = f"{server.url}/v1/models/trees/predict"
+        with mlserver(folder, "boosting") as infer:
+            boosted, explained, boosted_peer = loads(
+                folder, (trees, body), (trees, body | {"explain": True}), infer
+            )
         large = server.api.upload(loan_applications(1_000_000, seed=1, first_id=10**6))["id"]
         with fitting(server, large):
             [busy] = loads(folder, ours)
@@ -114,8 +128,10 @@ def run() -> list[Measurement]:
         )
 
     return [
-        against("Predictions, idle", idle, "MLServer", peer, 3),
-        against("Predictions, idle", idle, "bare FastAPI", bare, 0.5),
+        against("Predictions, logistic", idle, "MLServer", peer, 5),
+        against("Predictions, logistic", idle, "bare FastAPI", bare, 0.75),
+        against("Predictions, five boosters", boosted, "MLServer, one booster", boosted_peer, 3),
+        against("The same with `explain`", explained, "without", boosted, 0.25),
         Measurement("Predictions during a fit of 1,000,000 rows", str(busy)),
         against("Predictions with over 1,000,000 logged", full, "a new log", fresh, 0.8),
         *(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 def start(implementation, model, *, port):
     folder = Path("mlserver")
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     files = {
         "settings.json": {
             "host": "127.0.0.1",
