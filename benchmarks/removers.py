@@ -83,7 +83,7 @@ def _beside_powell(adult: Census, train: np.ndarray) -> list[Measurement]:
 def _powell(objective: Objective) -> float:
     weights = fit_plain(objective)
     # Powell is spared the weights of values that a group's rows never have.
-    used = np.array([abs(rows).sum(axis=0) > 0 for rows in objective.rows])
+    used = np.array([rows.toarray().any(axis=0) for rows in objective.rows])
 
     def value(free: np.ndarray) -> float:
         weights[used] = free

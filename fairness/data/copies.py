@@ -18,6 +18,9 @@ def mark_copies(sample: Sample) -> Sample:
     columns = [*sample.matrix.columns, sample.groups]
     contents = hash_rows(columns)
     known = contents if sample.labelled is None else contents[sample.labelled]
+    rising = np.sort(known)
+    if np.count_nonzero(rising[1:] == rising[:-1]) < MIN_SETS:
+        return sample
     _, sets, sizes = np.unique(known, return_inverse=True, return_counts=True)
     repeated, labels = sizes > 1, sample.known_labels
     if repeated.sum() < MIN_SETS or (share := repeated[sets].mean()) < MIN_SHARE:

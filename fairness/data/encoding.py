@@ -63,6 +63,11 @@ class Feature:
         """Whether an encoded value, or each of an array, is missing."""
         return encoded != encoded if self.is_number else encoded == EMPTY_CODE
 
+    def bounded(self, numbers: Floats) -> Floats:
+        """Numbers as linear learners read them."""
+        has_bounds = (self.low, self.high) != (-LARGEST_NUMBER, LARGEST_NUMBER)
+        return np.clip(numbers, self.low, self.high) if has_bounds else numbers
+
     def is_familiar(self, numbers: Any) -> Any:
         """Whether a number, or each of an array, is like those of training."""
         familiar = np.full(np.shape(numbers), self.spans is None)
@@ -116,6 +121,11 @@ class Matrix:
 def cells(frame: pl.DataFrame, name: str) -> pl.Series:
     """A column without its name, which a Series' methods could take for a pattern."""
     return frame.get_column(name).alias("cells")
+
+
+def present_numbers(column: Column) -> Floats:
+    empty = np.isnan(column)
+    return column[~empty] if empty.any() else column
 
 
 def read_number(value: object) -> float:
@@ -192,11 +202,14 @@ def encode_for_training(
 
 def _number_feature(name: str, numbers: Floats) -> Feature:
     # In order, so that the mean does not depend on the order of the rows.
-    present = np.sort(numbers[~np.isnan(numbers)])
+    present = np.sort(present_numbers(numbers))
     low, high = _outlier_bounds(present)
     held = np.clip(present, low, high)
     # Outliers get spans of their own: an age coded 8888 must not vouch for one of 4000.
-    parts = (present[held == present], present[present < low], present[present > high])
+    below, usual, above = np.split(
+        present, [present.searchsorted(low), present.searchsorted(high, "right")]
+    )
+    parts = (usual, below, above)
     never_empty, size = len(present) == len(numbers) > 0, usual_size(present)
     return Feature(
         name,
@@ -214,8 +227,13 @@ def _number_feature(name: str, numbers: Floats) -> Feature:
 
 
 def usual_size(numbers: Floats) -> float:
-    sizes = np.abs(numbers)
-    return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0
+    sizes = np.sort(np.abs(numbers), kind="stable")  # quick on numbers that are in order
+    sizes = sizes[sizes > 0]
+    return _middle(sizes) if len(sizes) else 0.0
+
+
+def _middle(rising: Floats) -> float:
+    return float(rising[(len(rising) - 1) // 2 : len(rising) // 2 + 1].mean())
 
 
 def span_around(least: float, most: float, size: float) -> Span:
@@ -237,13 +255,12 @@ def span_around(least: float, most: float, size: float) -> Span:
 
 
 def _outlier_bounds(present: Floats) -> Span:
-    """Bounds that keep a few wild values from flattening a slope. Without any, no bounds."""
+    """Bounds that keep a few wild ones of these rising numbers from flattening a slope, if any."""
     low, high = -LARGEST_NUMBER, LARGEST_NUMBER
-    if len(present) and present.min() < present.max():
-        median = float(np.median(present))
-        distances = np.abs(present[present != median] - median)
-        reach = OUTLIER_DISTANCE * float(np.quantile(distances, 0.9, method="lower"))
-        usual = present[np.abs(present - median) <= reach]
-        low = float(usual.min()) if present.min() < usual.min() else low
-        high = float(usual.max()) if present.max() > usual.max() else high
+    if len(present) and present[0] < present[-1]:
+        distances = np.abs(present - _middle(present))
+        others = np.sort(distances[distances > 0], kind="stable")
+        usual = present[distances <= OUTLIER_DISTANCE * others[int(0.9 * (len(others) - 1))]]
+        low = float(usual[0]) if present[0] < usual[0] else low
+        high = float(usual[-1]) if present[-1] > usual[-1] else high
     return low, high

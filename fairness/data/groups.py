@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from fairness.core.arrays import Bools
+from fairness.core.arrays import Bools, Ints
 from fairness.core.errors import InputError, listing, quote
 from fairness.core.significance import exact_p_value, holm
 from fairness.core.values import MISSING_NUMBERS, find_column, identity
@@ -80,12 +80,12 @@ def form_groups(
 ) -> tuple[Groups, NDArray[np.int32]]:
     """Return the groups and each row's code, which is MISSING if any of its cells is empty."""
     known = np.logical_and.reduce([values.codes != MISSING for values in columns.values()])
-    combined = np.zeros(int(known.sum()), dtype=np.int64)
+    combined: Ints = np.zeros(int(known.sum()), dtype=np.int64)
     members: list[tuple[int, ...]] = [()]
     for values in columns.values():
         width = len(values.identities)
         # Renumbering after each column keeps the combined code small.
-        present, combined = np.unique(combined * width + values.codes[known], return_inverse=True)
+        present, combined = _renumbered(combined * width + values.codes[known])
         if len(present) > max_groups:
             raise InputError(
                 "too_many_groups",
@@ -103,6 +103,14 @@ def form_groups(
     identities = per_group([values.identities for values in columns.values()])
     labels = per_group([values.labels for values in columns.values()])
     return Groups(tuple(columns), identities, labels), codes
+
+
+def _renumbered(codes: Ints) -> tuple[Ints, Ints]:
+    """The codes that occur, and each row's place among them. Counting is quicker than sorting."""
+    if codes.max(initial=0) > len(codes):
+        return np.unique(codes, return_inverse=True)
+    occurs = np.bincount(codes) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
 
 
 def looks_unstated(labels: Iterable[str]) -> bool:

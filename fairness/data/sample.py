@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fairness.core.arrays import Bools, Floats, Ints, split_by
+from fairness.core.arrays import BLOCK_ROWS, Bools, Floats, Ints, split_by
 from fairness.data.encoding import Column, Matrix
 
 FOLDS = 5
@@ -126,9 +126,14 @@ class Sample:
 
 def hash_rows(columns: Sequence[Column]) -> NDArray[np.uint64]:
     hashes = np.zeros(len(columns[0]), dtype=np.uint64)
-    for column in columns:
-        # Adding 0.0 makes floats of codes, and one number of 0.0 and -0.0.
-        hashes = _mix(hashes ^ (np.nan_to_num(column, nan=np.pi) + 0.0).view(np.uint64))
+    for first in range(0, len(hashes), BLOCK_ROWS):
+        own = hashes[first : first + BLOCK_ROWS]
+        for column in columns:
+            # Adding 0.0 makes floats of codes, and one number of 0.0 and -0.0.
+            numbers = column[first : first + BLOCK_ROWS] + 0.0
+            if not np.isfinite(numbers).all():
+                numbers = np.nan_to_num(numbers, nan=np.pi)
+            own[:] = _mix(own ^ numbers.view(np.uint64))
     return hashes
 
 

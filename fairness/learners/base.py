@@ -1,7 +1,8 @@
 """What every learner offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import ClassVar
 
 from fairness.core.settings import Registered
@@ -26,6 +27,10 @@ class Learner(ABC):
     @abstractmethod
     def fit(self, sample: Sample, *, seed: int) -> Scorer:
         """Fit a score for each of the sample's groups, even one with no rows or one label."""
+
+    def for_folds(self, *, seed: int) -> Callable[[Sample], Scorer]:
+        """`fit`, for samples that share most of their rows. A learner may save time by that."""
+        return partial(self.fit, seed=seed)
 
     def fit_penalized(self, sample: Sample, loss: GapLoss, *, seed: int) -> Scorer:
         """Fit one score for everyone, to `loss`. The learners of `gap_penalty` offer this."""

@@ -1,16 +1,23 @@
-"""Features as the sparse matrix that linear learners fit, and their weights as a scorer."""
+"""Features as the matrix that linear learners fit, and their weights as a scorer."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from fairness.core.arrays import BLOCK_ROWS, Floats, Ints
-from fairness.data.encoding import FIRST_CODE, LARGEST_NUMBER, Column, Feature, Matrix
+from fairness.core.arrays import Floats, Ints
+from fairness.data.encoding import (
+    FIRST_CODE,
+    LARGEST_NUMBER,
+    Column,
+    Feature,
+    Matrix,
+    present_numbers,
+)
 from fairness.scorers.additive import Additive, Line, Table, Term
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from fairness.learners.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -54,38 +61,33 @@ class Design:
         spans = zip(self.features, self.starts, self.starts[1:], strict=False)
         return [slice(start + FIRST_CODE, end) for each, start, end in spans if each.is_ordered]
 
-    def rows(self, matrix: Matrix, intercept_of: Ints | None = None) -> "csr_array":
+    def rows(self, matrix: Matrix, intercept_of: Ints | None = None) -> "Rows":
         """Return shape (n, width). `intercept_of` gives each row's intercept; by default, 0."""
-        from scipy.sparse import csr_array, eye_array
+        from scipy.sparse import eye_array
 
-        shape = (len(matrix), 1 + len(self.features))
-        index_type = np.int32 if shape[0] * shape[1] < 2**31 else np.int64
-        values, columns = np.ones(shape), np.zeros(shape, dtype=index_type)
-        if intercept_of is not None:
-            columns[:, 0] = intercept_of
-        # Block by block, so that writing down a column stays within the processor's cache.
-        for first in range(0, len(matrix), BLOCK_ROWS):
-            block = slice(first, first + BLOCK_ROWS)
-            self._fill(matrix.take(block), values[block, 1:], columns[block, 1:])
-        row_starts = np.arange(0, values.size + 1, shape[1], dtype=index_type)
-        rows = csr_array((values.ravel(), columns.ravel(), row_starts), (shape[0], self.width))
+        from fairness.learners.rows import Marks, Rows
+
+        first = np.zeros(len(matrix), dtype=np.int8) if intercept_of is None else intercept_of
+        marks = [Marks(first, np.arange(self.intercepts))]
+        numeric = [i for i, feature in enumerate(self.features) if feature.is_number]
+        numbers = np.empty((len(numeric), len(matrix)))
+        for i, own in zip(numeric, numbers, strict=True):
+            center, scale = self.scalings[i]
+            np.subtract(self.features[i].bounded(matrix.columns[i]), center, out=own)
+            own /= scale
+            if (empty := np.isnan(own)).any():
+                own[empty] = 0
+                marks.append(Marks(empty, np.array([-1, self.starts[i] + 1])))
+        for i, feature in enumerate(self.features):
+            if not feature.is_number:
+                marks.append(Marks(matrix.columns[i], np.arange(*self.starts[i : i + 2])))
+        rows = Rows.of(numbers, np.take(self.starts, numeric), marks, self.width)
         if not self._steps():
             return rows
         climb = eye_array(self.width, format="lil")
         for steps in self._steps():
             climb[steps, steps] = np.tri(steps.stop - steps.start)
-        return rows @ climb.tocsr()
-
-    def _fill(self, matrix: Matrix, values: Floats, columns: Ints) -> None:
-        for i, (feature, column) in enumerate(zip(self.features, matrix.columns, strict=True)):
-            if feature.is_number:
-                center, scale = self.scalings[i]
-                empty = np.isnan(column)
-                standardized = (np.clip(column, feature.low, feature.high) - center) / scale
-                values[:, i] = np.where(empty, 1.0, standardized)
-                columns[:, i] = self.starts[i] + empty
-            else:
-                columns[:, i] = self.starts[i] + column
+        return rows.spread_by(rows.spread @ climb.tocsr())
 
     def scorer(self, weights: Floats, training: Matrix, *, has_probability: bool) -> Additive:
         """Turn weights of shape (groups, width) into a scorer."""
@@ -111,10 +113,12 @@ class Design:
 def _scaling(feature: Feature, column: Column) -> tuple[float, float]:
     if not feature.is_number:
         return 0.0, 1.0
-    present = np.clip(column[~np.isnan(column)], feature.low, feature.high)
+    present = feature.bounded(present_numbers(column))
     if not len(present):
         return 0.0, 1.0
     # The mean of equal numbers can differ from them in the last bit, and that is no spread.
     if present.max() - present.min() < 1 / LARGEST_NUMBER:
         return float(present[0]), 1.0
-    return float(present.mean()), float(present.std())
+    mean = float(present.mean())
+    offsets = present - mean
+    return mean, float(np.sqrt(offsets @ offsets / len(offsets)))

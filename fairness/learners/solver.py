@@ -1,20 +1,20 @@
 """Minimizes a convex loss of linear scores plus a ridge penalty.
 
 One-hot columns are so collinear that plain L-BFGS needs hundreds of passes over the rows.
-Started from an estimate of the Hessian, it needs about ten, whatever the number of rows.
+Steered by an estimate of the Hessian, it needs about five, whatever the number of rows.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse import csr_array
 
-from fairness.core.arrays import BLOCK_ROWS, Bools, Floats
+from fairness.core.arrays import Bools, Floats
 from fairness.core.convergence import report_unconverged
 from fairness.learners.gap_loss import GapLoss
+from fairness.learners.rows import Rows
+from fairness.learners.sketch import Sketch
 
 # Scores and labels -> the summed loss, and each row's first and second derivative.
 Loss = Callable[[Floats, Any], tuple[float, Floats, Floats]]
@@ -23,16 +23,16 @@ Loss = Callable[[Floats, Any], tuple[float, Floats, Floats]]
 # weights by one standard error changes a log-likelihood by 0.5.
 TOLERANCE = 1e-4
 MAX_STEPS = 300
-# With more rows than this, the search starts from the solution for an eighth of them.
-WARM_START_ROWS = 40_000
-# The Hessian is estimated from this share of the rows, but no fewer than this many.
-HESSIAN_SHARE, HESSIAN_ROWS = 0.02, 4000
-# It is kept whole for this many columns, and as a diagonal for the others.
-HESSIAN_COLUMNS = 300
-# It is estimated again at these steps, since it changes most at first.
-HESSIAN_STEPS = frozenset({0, 2, 5, 10, 20, 40, 80, 160})
+# With more rows than this, the search starts from a rough solution for an eighth of them.
+WARM_START_ROWS, ROUGH_TOLERANCE = 20_000, 30.0
+# Rows to estimate the Hessian from are drawn at these steps, since it changes most at first.
+SKETCH_STEPS = frozenset({0, 5, 10, 20, 40, 80, 160})
+# Early on it is estimated again from the same rows, if a step left this share of the way to go.
+SLOW_STEP, EARLY_STEPS = 0.03, 5
 # A search that ends this far above the minimum, by its own estimate, has not converged.
 UNCONVERGED = 0.01
+# Where the loss is flat, a step that promises little can still be long enough to overshoot.
+SHORT_STEP = 0.1
 # Weights change sides all at once for this many rounds, and then singly, which cannot cycle.
 BOLD_ROUNDS, MAX_ROUNDS = 8, 200
 _SEARCH = "the linear weights"
@@ -46,45 +46,77 @@ class _Point:
     curvatures: Floats  # per row
 
 
+@dataclass(frozen=True)
+class _Problem:
+    rows: Rows
+    labels: Bools
+    loss: Loss
+    penalties: Floats
+    center: Floats
+
+    def at(self, weights: Floats) -> _Point:
+        gradient = self.penalties * (weights - self.center)
+        value, curvatures = float(gradient @ (weights - self.center)) / 2, np.empty(len(self.rows))
+        # A gap is no sum over rows.
+        blocks = [(slice(None), self.rows)] if isinstance(self.loss, GapLoss) else self.rows.blocks
+        for span, rows in blocks:
+            part, slopes, curvatures[span] = self.loss(rows @ weights, self.labels[span])
+            value += part
+            gradient += slopes @ rows
+        return _Point(weights, value, gradient, curvatures)
+
+
 def minimize(
-    rows: csr_array, labels: Bools, loss: Loss, *, penalties: Floats, prior: Floats | None = None
+    rows: Rows,
+    labels: Bools,
+    loss: Loss,
+    *,
+    penalties: Floats,
+    prior: Floats | None = None,
+    start: Floats | None = None,
 ) -> Floats:
     """Return the weights w that minimize `loss(rows @ w) + sum(penalties * (w - prior)**2) / 2`.
 
-    `rows` must be in random order, and `penalties` positive.
+    `rows` must be in random order, and `penalties` positive. A `start` nearby only saves time.
     """
-    center = np.zeros(rows.shape[1]) if prior is None else prior
-    weights, fall_left = _descend(rows, labels, loss, penalties, center)
+    center = np.zeros(len(penalties)) if prior is None else prior
+    weights, fall_left = _descend(_Problem(rows, labels, loss, penalties, center), start, TOLERANCE)
     if not fall_left < UNCONVERGED:
         report_unconverged(_SEARCH)
     return weights
 
 
 def minimize_with_signs(
-    rows: csr_array,
+    rows: Rows,
     labels: Bools,
     loss: Loss,
     signs: Floats,
     *,
     penalties: Floats,
     prior: Floats | None = None,
+    start: Floats | None = None,
 ) -> Floats:
     """`minimize`, subject to `signs * w >= 0`, by principal pivoting.
 
     A weight on the wrong side is held at 0, and let go again if the loss pulls it the right way.
     """
-    center = np.zeros(rows.shape[1]) if prior is None else prior
+    center = np.zeros(len(signs)) if prior is None else prior
     held = np.zeros(len(signs), dtype=bool)
     for round_ in range(MAX_ROUNDS):
         weights, free = np.zeros(len(signs)), np.flatnonzero(~held)
-        own = rows[:, free] if held.any() else rows
-        weights[free] = minimize(own, labels, loss, penalties=penalties[free], prior=center[free])
+        weights[free] = minimize(
+            rows.only(free),
+            labels,
+            loss,
+            penalties=penalties[free],
+            prior=center[free],
+            start=None if start is None else start[free],
+        )
         wrong = signs * weights < 0
         if held.any():
-            _, slopes, curvatures = _in_blocks(loss, rows @ weights, labels)
-            gradient = slopes @ rows + penalties * (weights - center)
-            falls = gradient**2 / (2 * (curvatures @ rows.power(2) + penalties))
-            wrong |= held & (signs * gradient < 0) & (falls > 2 * TOLERANCE)
+            point = _Problem(rows, labels, loss, penalties, center).at(weights)
+            falls = point.gradient**2 / (2 * (point.curvatures @ rows.squared() + penalties))
+            wrong |= held & (signs * point.gradient < 0) & (falls > 2 * TOLERANCE)
         if not wrong.any():
             return weights
         held[np.flatnonzero(wrong)[: None if round_ < BOLD_ROUNDS else 1]] ^= True
@@ -92,79 +124,37 @@ def minimize_with_signs(
     return np.where(signs * weights < 0, 0.0, weights)
 
 
-def _descend(
-    rows: csr_array, labels: Bools, loss: Loss, penalties: Floats, center: Floats
-) -> tuple[Floats, float]:
+def _descend(problem: _Problem, start: Floats | None, tolerance: float) -> tuple[Floats, float]:
     """The weights, and how much further the last step promised to lower the loss."""
-    columns = rows.T
-
-    def evaluate(weights: Floats) -> _Point:
-        value, slopes, curvatures = _in_blocks(loss, rows @ weights, labels)
-        pull = penalties * (weights - center)
-        return _Point(
-            weights,
-            value + float(pull @ (weights - center)) / 2,
-            columns @ slopes + pull,
-            curvatures,
-        )
-
-    squares = csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape).T
-    start = center
-    if rows.shape[0] > WARM_START_ROWS:
-        head = slice(rows.shape[0] // 8)
-        start, _ = _descend(rows[head], labels[head], loss, penalties, center)
-    point = evaluate(start)
+    rows = problem.rows
+    if start is None and len(rows) > WARM_START_ROWS:
+        head = slice(len(rows) // 8)
+        rough = replace(problem, rows=rows[head], labels=problem.labels[head])
+        start, _ = _descend(rough, None, ROUGH_TOLERANCE)
+    point = problem.at(problem.center if start is None else start)
     history: list[tuple[Floats, Floats]] = []
+    fall_left, share_left = 0.0, 1.0
     for step in range(MAX_STEPS):
-        if step in HESSIAN_STEPS:
-            diagonal = squares @ point.curvatures + penalties
-            solve = _hessian_solver(rows, point.curvatures, diagonal, penalties)
+        if step in SKETCH_STEPS:
+            sketch = Sketch.of(rows, point.curvatures, problem.penalties)
+        if step in SKETCH_STEPS or (step < EARLY_STEPS and share_left > SLOW_STEP):
+            solve = sketch.solver(point.curvatures)
             history.clear()
         direction = -_apply_inverse(point.gradient, history, solve)
-        if (fall_left := -float(point.gradient @ direction) / 2) < TOLERANCE:
+        before, fall_left = fall_left, -float(point.gradient @ direction) / 2
+        share_left = min(fall_left / before, 1.0) if step else float(start is None)
+        if fall_left < tolerance:
             break
-        moved = _line_search(evaluate, point, direction)
+        # A short step needs no pass over the rows to check it, if at this pace it is the last.
+        is_short = fall_left < UNCONVERGED and np.abs(direction).max(initial=0) < SHORT_STEP
+        if step and is_short and fall_left * share_left < tolerance:
+            return point.weights + direction, fall_left
+        moved = _line_search(problem.at, point, direction)
         if moved is None:
             break
         history.append((moved.weights - point.weights, moved.gradient - point.gradient))
         point = moved
     return point.weights, fall_left
-
-
-def _in_blocks(loss: Loss, scores: Floats, labels: Bools) -> tuple[float, Floats, Floats]:
-    """`loss`, a block at a time: its temporary arrays then stay in the processor's cache."""
-    if isinstance(loss, GapLoss):  # a gap is no sum over rows
-        return loss(scores, labels)  # type: ignore[arg-type]
-    total, slopes, curvatures = 0.0, np.empty_like(scores), np.empty_like(scores)
-    for first in range(0, len(scores), BLOCK_ROWS):
-        block = slice(first, first + BLOCK_ROWS)
-        value, slopes[block], curvatures[block] = loss(scores[block], labels[block])
-        total += value
-    return total, slopes, curvatures
-
-
-def _hessian_solver(
-    rows: csr_array, curvatures: Floats, diagonal: Floats, penalties: Floats
-) -> Callable[[Floats], Floats]:
-    """Divide by a Hessian with the exact `diagonal`, and the correlations of the first rows."""
-    dense = np.sort(np.argsort(penalties - diagonal, kind="stable")[:HESSIAN_COLUMNS])
-    first = slice(max(HESSIAN_ROWS, int(HESSIAN_SHARE * rows.shape[0])))
-    part = rows[first] if rows.shape[0] > HESSIAN_ROWS else rows
-    head = (part[:, dense] if len(dense) < len(diagonal) else part).toarray()
-    head *= np.sqrt(curvatures[first] * (rows.shape[0] / len(head)))[:, None]
-    hessian = head.T @ head
-    # Where the first rows hold too little of a column, the rest of it counts as uncorrelated.
-    floor = hessian.diagonal() * (1 + 1e-9) + penalties[dense]
-    thin = floor < diagonal[dense] / 2
-    np.fill_diagonal(hessian, np.where(thin, diagonal[dense], floor))
-    factor = cho_factor(hessian, check_finite=False)
-
-    def solve(vector: Floats) -> Floats:
-        solved = vector / diagonal
-        solved[dense] = cho_solve(factor, vector[dense], check_finite=False)
-        return solved
-
-    return solve
 
 
 def _apply_inverse(

@@ -1,26 +1,26 @@
 """A linear support vector machine, with the squared hinge loss."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from fairness.core.arrays import Bools, Floats
-from fairness.data.sample import Sample
-from fairness.learners.base import NamedLearner
-from fairness.learners.linear import fit_linear
-from fairness.learners.logistic import L2
-from fairness.scorers.additive import Additive
+from fairness.learners.linear import Linear
+
+if TYPE_CHECKING:
+    from fairness.learners.solver import Loss
 
 
-class SupportVectorMachine(NamedLearner):
+class SupportVectorMachine(Linear):
     """`l2` is 1 / C of scikit-learn's LinearSVC."""
 
     name = "svm"
     label = "Support vector machine"
     has_probability = False
 
-    l2: L2 = 1.0
-
-    def fit(self, sample: Sample, *, seed: int) -> Additive:
-        return fit_linear(sample, squared_hinge, l2=self.l2, has_probability=False)
+    @property
+    def loss(self) -> "Loss":
+        return squared_hinge
 
 
 def squared_hinge(scores: Floats, labels: Bools) -> tuple[float, Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -54,7 +55,7 @@ class Trainer:
 
         def compute() -> Fitted:
             sample = self.sample.as_one_group() if blind else self.sample
-            scorer = self._fit(learner, sample, seed)
+            scorer = self._fit(learner, partial(learner.fit, seed=seed), sample)
             scores = scorer.scores(sample.matrix, sample.groups)
             return Fitted(scorer, scores, served=scores)
 
@@ -74,8 +75,9 @@ class Trainer:
     def cross_fit_on(self, sample: Sample, learner: Learner, *, seed: int) -> Fitted:
         """`cross_fit`, on this trainer's folds, for the same rows with other labels or groups."""
         scorers, unseen, total = [], np.empty(len(sample)), np.zeros(len(sample))
+        fit = learner.for_folds(seed=seed)
         for train, test in self.sample.folds():
-            scorers.append(self._fit(learner, sample.take(train), seed))
+            scorers.append(self._fit(learner, fit, sample.take(train)))
             unseen[test] = scorers[-1].scores(sample.matrix.take(test), sample.groups[test])
             if sample.labelled is None and (seen := scorers[-1].training_scores) is not None:
                 total[train] += seen
@@ -87,10 +89,8 @@ class Trainer:
         served = total / len(scorers) if known else scorer.scores(sample.matrix, sample.groups)
         return Fitted(scorer, _keep_ties(served, unseen, sample.group_rows), served)
 
-    def _fit(self, learner: Learner, sample: Sample, seed: int) -> Scorer:
-        scorer = learner.fit(
-            sample.with_outcomes() if learner.needs_outcomes else sample, seed=seed
-        )
+    def _fit(self, learner: Learner, fit: Callable[[Sample], Scorer], sample: Sample) -> Scorer:
+        scorer = fit(sample.with_outcomes() if learner.needs_outcomes else sample)
         self.on_fit()
         return scorer
 
@@ -104,6 +104,9 @@ def _keep_ties(served: Floats, unseen: Floats, group_rows: Sequence[Ints]) -> Fl
     """
     scores = unseen.copy()
     for rows in group_rows:
+        rising = np.sort(served[rows])
+        if not (rising[MIN_TIED_ROWS - 1 :] == rising[: 1 - MIN_TIED_ROWS]).any():
+            continue
         _, block, sizes = np.unique(served[rows], return_inverse=True, return_counts=True)
         offsets = unseen[rows] - served[rows]
         below, above = (np.bincount(block, side * offsets < 1e-9) > 0 for side in (1, -1))

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fairness.core.arrays import Floats, Ints, Plain
-from fairness.data.encoding import Column, Feature, Matrix
+from fairness.core.arrays import BLOCK_ROWS, Floats, Ints, Plain
+from fairness.data.encoding import Column, Feature, Matrix, present_numbers
 from fairness.scorers.base import Scorer
 
 Reader = Callable[[Any], float]
@@ -38,7 +38,8 @@ class Line:
         return lambda x: missing if math.isnan(x) else slope * (min(max(x, low), high) - center)
 
     def averages(self, column: Column) -> Floats:
-        present = np.clip(column[~np.isnan(column)], self.low, self.high) - self.center
+        present = np.clip(present_numbers(column), self.low, self.high)
+        present -= self.center
         total = self.slopes * present.sum() + self.missing * (len(column) - len(present))
         return np.asarray(total / len(column))
 
@@ -142,8 +143,11 @@ class Additive(Scorer):
 
     def scores(self, matrix: Matrix, groups: Ints) -> Floats:
         scores = self.intercepts[groups]
-        for term, column in zip(self.terms, matrix.columns, strict=True):
-            scores += term.values(column, groups)
+        for first in range(0, len(groups), BLOCK_ROWS):
+            block = slice(first, first + BLOCK_ROWS)
+            own = groups[block].astype(np.intp)
+            for term, column in zip(self.terms, matrix.columns, strict=True):
+                scores[block] += term.values(column[block], own)
         return scores
 
     def score_rows(

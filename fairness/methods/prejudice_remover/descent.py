@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 from scipy import optimize
 from scipy.linalg import cholesky, solve_triangular
-from scipy.sparse import csr_array
 
 from fairness.core.arrays import Floats, Ints
 from fairness.core.convergence import report_unconverged
 from fairness.learners.logistic import log_loss
-from fairness.learners.solver import HESSIAN_COLUMNS, minimize_with_signs
+from fairness.learners.rows import Rows
+from fairness.learners.sketch import Sketch
+from fairness.learners.solver import minimize_with_signs
 from fairness.methods.prejudice_remover.intercepts import best_shifts
 from fairness.methods.prejudice_remover.objective import Objective, shifted
 
@@ -28,7 +29,7 @@ def fit_plain(objective: Objective) -> Floats:
     """The weights of each group's own logistic regression: the minimum where eta is 0."""
     weights = np.zeros((len(objective.rows), len(objective.penalties)))
     for group in np.flatnonzero([known.any() for known in objective.labelled]):
-        known = objective.labelled[group]
+        known = np.flatnonzero(objective.labelled[group])
         rows, labels = objective.rows[group][known], objective.labels[group][known]
         weights[group] = minimize_with_signs(
             rows, labels, log_loss, objective.signs, penalties=objective.penalties
@@ -71,17 +72,13 @@ class _Basis:
     unmix: Floats  # (heaviest, heaviest)
 
     @classmethod
-    def of(cls, rows: csr_array, curvatures: Floats, penalties: Floats, signs: Floats) -> Self:
-        diagonal = curvatures @ rows.power(2) + penalties
-        heaviest = np.sort(np.argsort(penalties - diagonal, kind="stable")[:HESSIAN_COLUMNS])
+    def of(cls, rows: Rows, curvatures: Floats, penalties: Floats, signs: Floats) -> Self:
+        sketch = Sketch.of(rows, curvatures, penalties)
         # A weight with a sign is only scaled, so that its bound stays a bound on one coordinate.
-        heaviest = heaviest[signs[heaviest] == 0]
-        own = rows[:, heaviest]
-        hessian = (own.T @ (own * curvatures[:, None])).toarray()
-        np.fill_diagonal(hessian, diagonal[heaviest] * (1 + 1e-9))
-        return cls(
-            diagonal**-0.5, heaviest, solve_triangular(cholesky(hessian), np.eye(len(hessian)))
-        )
+        free = signs[sketch.columns] == 0
+        hessian = sketch.hessian(curvatures)[np.ix_(free, free)]
+        unmix = solve_triangular(cholesky(hessian), np.eye(len(hessian)))
+        return cls(sketch.diagonal**-0.5, sketch.columns[free], unmix)
 
     def apply(self, vector: Floats, *, transposed: bool) -> Floats:
         result = vector * self.scales

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import entr, expit, logit
 
 from fairness.core.arrays import Bools, Floats, Ints
@@ -18,6 +17,7 @@ from fairness.data.sample import Sample
 from fairness.learners.design import Design
 from fairness.learners.linear import INTERCEPT_PENALTY
 from fairness.learners.logistic import log_loss
+from fairness.learners.rows import Rows
 
 # Keeps the log-odds of a rate finite.
 LEAST_RATE = 1e-12
@@ -25,7 +25,7 @@ LEAST_RATE = 1e-12
 
 @dataclass(frozen=True)
 class Objective:
-    rows: list[csr_array]  # per group, its design; column 0 is the intercept
+    rows: list[Rows]  # per group, its design; column 0 is the intercept
     labels: list[Bools]  # per group
     labelled: list[Bools]  # per group
     penalties: Floats  # (width,)

@@ -3,10 +3,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from fairness.learners.design import Design
 from fairness.learners.logistic import Logistic, log_loss
+from fairness.learners.rows import Marks, Rows
 from fairness.learners.solver import minimize
 from fairness.methods.options import resolve_options
 from fairness.model.task import prepare
@@ -25,11 +27,44 @@ def sample_of(frame, **task):
 def test_the_solver_agrees_with_scikit_learn(rows, l2):
     frame = applicants(rows).with_columns(town=(pl.col("id").hash() % 400).cast(pl.String))
     sample = sample_of(frame, features=("income", "debt", "job", "town"))
-    design = Design.of(sample.matrix).rows(sample.matrix)
-    weights = minimize(design, sample.labels, log_loss, penalties=np.full(design.shape[1], l2))
+    rows = Design.of(sample.matrix).rows(sample.matrix)
+    design = rows.toarray()
+    weights = minimize(rows, sample.labels, log_loss, penalties=np.full(design.shape[1], l2))
     peer = LogisticRegression(C=1 / l2, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
     expected = peer.fit(design, sample.labels).predict_proba(design)[:, 1]
     assert 1 / (1 + np.exp(-design @ weights)) == pytest.approx(expected, abs=0.002)
+
+
+def test_bundled_rows_multiply_as_the_matrix_written_out_by_hand():
+    random, count = np.random.default_rng(0), 3000
+    numbers, widths = random.normal(size=(2, count)), (3, 4, 2, 200)
+    codes = [random.integers(width, size=count) for width in widths]
+    columns = [np.arange(3), np.arange(4, 8), np.array([-1, 9]), np.arange(10, 210)]
+    rows = Rows.of(numbers, np.array([3, 8]), list(map(Marks, codes, columns)), 210)
+    first, second, flag, wide = (np.eye(w)[own] for w, own in zip(widths, codes, strict=True))
+    expected = np.column_stack([first, numbers[0], second, numbers[1], flag[:, 1], wide])
+    assert len(rows.cells) == 2
+    for kept in (np.arange(210), np.array([1, 8, 9, 50])):
+        own, dense = rows.only(kept)[np.arange(0, count, 2)], expected[::2, kept]
+        weights, values = random.normal(size=len(kept)), random.normal(size=len(own))
+        assert (own.toarray() == dense).all()
+        assert own @ weights == pytest.approx(dense @ weights)
+        assert values @ own.squared() == pytest.approx(values @ dense**2)
+
+
+@pytest.mark.parametrize("l2", [1e-6, 0.1, 1.0])
+def test_a_fold_remembers_nothing_of_the_fold_before(l2):
+    # With a town for every two rows, an earlier fold has learned the rows held out by heart.
+    frame = applicants(400).with_columns(town=(pl.col("id").hash() % 200).cast(pl.String))
+    sample, learner = sample_of(frame, features=("income", "job", "town")), Logistic(l2=l2)
+    in_turn = learner.for_folds(seed=0)
+    for train, test in sample.folds():
+        seen, unseen = sample.take(train), sample.take(test)
+        resumed, fresh = (
+            expit(scorer.scores(unseen.matrix, unseen.groups))
+            for scorer in (in_turn(seen), learner.fit(seen, seed=0))
+        )
+        assert resumed == pytest.approx(fresh, abs=0.01)
 
 
 def test_each_group_gets_its_own_weights():

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize
-from scipy.sparse import csr_array
 
 from fairness.card import fit_with_card
 from fairness.core.errors import InputError
 from fairness.data.outcomes import Labels
 from fairness.learners.logistic import log_loss
+from fairness.learners.rows import Rows
 from fairness.learners.solver import minimize_with_signs
 from fairness.methods.options import resolve_options
 from fairness.model import Model
@@ -105,7 +105,12 @@ def test_signed_weights_are_those_that_scipy_finds(seed, signs):
     bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in signs]
     peer = optimize.minimize(loss, prior, bounds=bounds)
     found = minimize_with_signs(
-        csr_array(rows), labels, log_loss, signs, penalties=np.ones(6), prior=prior
+        Rows.of(rows.T, np.arange(6), [], 6),
+        labels,
+        log_loss,
+        signs,
+        penalties=np.ones(6),
+        prior=prior,
     )
     assert (signs * found >= 0).all()
     assert loss(found) < peer.fun + 0.01

@@ -52,9 +52,9 @@ def test_candidates_that_differ_only_in_their_cuts_share_their_scorers():
     fits = []
 
     class Counted(Logistic):
-        def fit(self, sample, *, seed):
+        def _fit(self, sample, loss, last):
             fits.append(len(sample))
-            return super().fit(sample, seed=seed)
+            return super()._fit(sample, loss, last)
 
     compared(*({"learner": Counted(), "tolerance": each} for each in (0, 0.05, 0.1)))
     # In each of five folds and on all rows: five fold scorers, and one baseline.
