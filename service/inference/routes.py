@@ -85,7 +85,7 @@ async def _infer(
     predictor, outputs = part(request, Predictor), tensors.wanted_outputs(body)
     rows, limits = len(body.inputs[0].data), predictor.store.settings
     wanted = PredictRequest(
-        records=await predictor.lanes.run(rows, False, tensors.read_records, body, limits),
+        records=await predictor.lanes.run(rows, tensors.read_records, body, limits),
         version=version,
         id_column=body.parameters.id_column if body.parameters else None,
         strict=body.parameters.strict if body.parameters else False,

@@ -69,8 +69,9 @@ async def _predict(
     served = await predictor.models.get(name, request.version, trial=request.trial)
     origin, share = key.digest if key else None, predictor.models.review_share(name)
     occasion = Occasion(actor, now(), "predict", origin, request.trial, share)
-    decisions, entries = await predictor.lanes.run(
-        len(request.records), request.explain, _decide, served, request, occasion
+    lanes, count, work = predictor.lanes, len(request.records), (_decide, served, request, occasion)
+    decisions, entries = await (
+        lanes.explain(count, served.pace, *work) if request.explain else lanes.run(count, *work)
     )
     await predictor.log.commit(entries, key)
 

@@ -1,17 +1,34 @@
 """Where a request is decided, so that a light one never waits behind a heavy one."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 # Up to here deciding takes less time than a hand-over to a thread.
 _MOST_RECORDS_INLINE = 8
+_MOST_SECONDS_INLINE = 0.004
 _MOST_RECORDS_LIGHT = 500
 # Explaining one record can take as long as deciding this many.
 _EXPLANATION_WEIGHT = 50
+
+
+@dataclass
+class Pace:
+    """What a version's latest explanations cost, which ranges from microseconds to seconds."""
+
+    seconds_each: float = math.inf
+
+    def keep(self, records: int, work: Callable[..., T], *given: Any) -> T:
+        began = time.thread_time()
+        result = work(*given)
+        self.seconds_each = (time.thread_time() - began) / records
+        return result
 
 
 class Lanes:
@@ -23,11 +40,21 @@ class Lanes:
         # Held until the answer is logged. A second at work would slow that commit, which is shared.
         self.heavy_turn = asyncio.Lock()
 
-    async def run(self, records: int, explain: bool, work: Callable[..., T], *given: Any) -> T:
-        if records <= _MOST_RECORDS_INLINE and not explain:
+    async def run(self, records: int, work: Callable[..., T], *given: Any) -> T:
+        if records <= _MOST_RECORDS_INLINE:
             return work(*given)
-        threads = self._heavy if is_heavy(records, explain) else self._light
-        return await asyncio.get_running_loop().run_in_executor(threads, work, *given)
+        return await self._apart(is_heavy(records, False), work, *given)
+
+    async def explain(self, records: int, pace: Pace, work: Callable[..., T], *given: Any) -> T:
+        if records > _MOST_RECORDS_INLINE:
+            return await self._apart(is_heavy(records, True), work, *given)
+        if records * pace.seconds_each <= _MOST_SECONDS_INLINE:
+            return pace.keep(records, work, *given)
+        return await self._apart(False, pace.keep, records, work, *given)
+
+    def _apart(self, heavy: bool, work: Callable[..., T], *given: Any) -> asyncio.Future[T]:
+        threads = self._heavy if heavy else self._light
+        return asyncio.get_running_loop().run_in_executor(threads, work, *given)
 
 
 def is_heavy(records: int, explain: bool) -> bool:

@@ -1,7 +1,7 @@
 """The versions that this process holds in memory, ready to decide."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from sqlalchemy import select
@@ -13,6 +13,7 @@ from service.decisions.entries import EntryMaker
 from service.kit.settings import Settings
 from service.models.catalog import open_version
 from service.models.policy import may_decide
+from service.predictions.lanes import Pace
 from service.storage.recent import Recent
 from service.storage.records import ModelRecord, VersionRecord
 from service.storage.store import Store
@@ -25,6 +26,7 @@ class Served:
     version: int
     model: Model
     entries: EntryMaker
+    pace: Pace = field(default_factory=Pace)
 
     @cached_property
     def group_names(self) -> dict[int | None, str]:

@@ -3,10 +3,11 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 from service.audits import catalog
 from service.decisions import writer
-from service.predictions import deciding
+from service.predictions import deciding, lanes
 from tests.support.server import eventually, ok, refused
 
 PREDICT = "/v1/models/loans/predict"
@@ -51,6 +52,22 @@ def test_heavy_calls_queue_apart(api, loans, monkeypatch):
         assert len(begun) == 1
         assert not any(each.done() for each in heavy)
     assert {each.result().status_code for each in heavy} == {200}
+
+
+def test_only_explanations_known_to_be_quick_run_on_the_event_loop(api, loans, monkeypatch):
+    decide, threads, seconds = deciding._decide, [], iter([1, 0, 1, 0])
+    clock = SimpleNamespace(now=0, thread_time=lambda: clock.now)
+
+    def costly(*given):
+        threads.append(threading.current_thread().name)
+        clock.now += next(seconds)
+        return decide(*given)
+
+    monkeypatch.setattr(lanes, "time", clock)
+    monkeypatch.setattr(deciding, "_decide", costly)
+    for _ in range(4):
+        api.predict("loans", loans.head(1).to_dicts(), explain=True)
+    assert [name.startswith("light") for name in threads[1:]] == [True, False, True]
 
 
 def test_audits_that_wait_have_not_read_the_log(api, loans, monkeypatch):
