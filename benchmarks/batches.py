@@ -1,10 +1,11 @@
 """A batch of 1,000,000 rows: its time, its memory, and whether it scores as `predict` does."""
 
 import tempfile
+from typing import Any
 
 import polars as pl
 
-from benchmarks.harness import Measurement, peak_memory, timed
+from benchmarks.harness import Measurement, peak_memory, release_python, timed
 from benchmarks.serving import TASK
 from service.demo.population import loan_applications
 from tests.support.server import Server, ok
@@ -12,25 +13,44 @@ from tests.support.server import Server, ok
 ROWS, COMPARED = 1_000_000, 10_000
 
 
+def batch(server: Server, applicants: pl.DataFrame) -> tuple[float, float, Any]:
+    """The seconds and the GiB that it takes, and the finished job."""
+    api = server.api
+    api.fit(name="loans", dataset_id=api.upload(applicants.head(20_000))["id"], **TASK)
+    request = {"dataset_id": api.upload(applicants)["id"], "id_column": "applicant_id"}
+    with peak_memory(server.process.pid) as peak:
+        submitted = ok(api.post("/v1/models/loans/batches", json=request), 202)
+        seconds, job = timed(lambda: api.wait(submitted))
+    assert job["status"] == "succeeded", job
+    return seconds, peak.gib, job
+
+
 def run() -> list[Measurement]:
     applicants = loan_applications(ROWS, seed=1)
+    released = [release_python().with_name("evenhand")]
+    with tempfile.TemporaryDirectory() as folder, Server(folder, command=released) as server:
+        before, _, _ = batch(server, applicants)
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
         api = server.api
-        api.fit(name="loans", dataset_id=api.upload(applicants.head(20_000))["id"], **TASK)
-        request = {"dataset_id": api.upload(applicants)["id"], "id_column": "applicant_id"}
-        with peak_memory(server.process.pid) as peak:
-            submitted = ok(api.post("/v1/models/loans/batches", json=request), 202)
-            seconds, job = timed(lambda: api.wait(submitted))
+        seconds, gib, job = batch(server, applicants)
         result = pl.read_parquet(api.get(job["result_url"], params={"format": "parquet"}).content)
         step = ROWS // COMPARED
         answers = api.predict("loans", applicants.gather_every(step).to_dicts())
     same = (result["score"].gather_every(step) == pl.Series([a["score"] for a in answers])).sum()
     return [
         Measurement(
-            "Batch of 1,000,000 rows, each logged; server and job together",
-            f"{seconds:.0f} s, {peak.gib:.2f} GiB",
+            "Batch of 1,000,000 rows, each logged",
+            f"{seconds:.1f} s",
+            f"Evenhand 0.1.0: {before:.1f} s",
+            f"{before / seconds:.1f}",
+            "4 or more",
+            before / seconds >= 4,
+        ),
+        Measurement(
+            "Its memory, server and job together",
+            f"{gib:.2f} GiB",
             target="under 1 GiB",
-            met=peak.gib < 1,
+            met=gib < 1,
         ),
         Measurement(
             "Its scores that equal `predict`'s to the last bit, of every 100th row",
