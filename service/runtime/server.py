@@ -19,6 +19,7 @@ from service.kit.settings import Settings
 from service.monitoring.alerts import watch_models
 from service.runtime.app import create_app
 from service.runtime.housekeeping import clear_up_after_jobs, keep_house
+from service.runtime.protocol import OnePacketProtocol
 from service.schedules.running import start_due_audits
 from service.storage.store import Store
 
@@ -38,6 +39,7 @@ class _Server(uvicorn.Server):
             log_config=None,
             access_log=False,
             server_header=False,
+            http=OnePacketProtocol,
             ws="none",
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,

@@ -93,3 +93,21 @@ def test_retention_erases_groups_and_then_decisions(tmp_path, loans):
         keep_house(server.store)
         assert entries() == []
         assert_consistent(server)
+
+
+@pytest.mark.parametrize("ending", ["", "Connection: close\r\n"])
+def test_an_answer_comes_in_one_packet(server, ending):
+    with socket.create_connection(("127.0.0.1", server.settings["port"])) as connection:
+        connection.sendall(f"GET /health/live HTTP/1.1\r\nHost: localhost\r\n{ending}\r\n".encode())
+        head, _, body = connection.recv(4096).partition(b"\r\n\r\n")
+    assert head.startswith(b"HTTP/1.1 200")
+    assert json.loads(body)
+
+
+@pytest.mark.parametrize("ending", ["", "Connection: close\r\n"])
+def test_a_head_with_no_body_to_wait_for_is_sent(server, ending):
+    with socket.create_connection(("127.0.0.1", server.settings["port"]), 30) as connection:
+        connection.sendall(
+            f"HEAD /openapi.json HTTP/1.1\r\nHost: localhost\r\n{ending}\r\n".encode()
+        )
+        assert connection.recv(4096).startswith(b"HTTP/1.1 200")
