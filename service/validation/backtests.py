@@ -1,15 +1,18 @@
 """A backtest: a version and the one that it would replace decide the same applicants."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import select
 
+from fairness.audit import wording as say
 from fairness.card import Notice
 from fairness.core.errors import InputError, listing
 from fairness.model import Model
 from fairness.workflows.changes import differences
 from service.datasets.catalog import open_dataset
-from service.datasets.schemas import DatasetReference
+from service.datasets.schemas import Dataset
+from service.decisions.catalog import in_period
 from service.jobs.attempts import Attempt
 from service.jobs.catalog import submit_job
 from service.jobs.schemas import Job
@@ -31,6 +34,7 @@ def submit_backtest(
     store: Store, name: str, version: int, request: BacktestRequest, actor: str
 ) -> Job:
     against = request.against or live_version(store, name)
+    against = None if against == version else against  # no version differs from itself
     job = BacktestJob(**request.model_dump() | {"version": version, "against": against})
     _, models = _open(store, name, job)
     if job.dataset_id is not None:
@@ -64,15 +68,13 @@ def run_backtest(attempt: Attempt) -> None:
 
 def backtest_recent(store: Store, name: str, version: int) -> BacktestResult:
     """A quick one on the latest decisions, which is not kept."""
-    query = select(DecisionRecord.created_at).where(
-        DecisionRecord.model == name, redeciding.SKIPPED.is_(None)
-    )
+    query = select(DecisionRecord.id, DecisionRecord.created_at).order_by(DecisionRecord.id.desc())
+    query = query.where(DecisionRecord.model == name, redeciding.SKIPPED.is_(None))
     with store.database.reading() as session:
-        since = session.scalar(
-            query.order_by(DecisionRecord.id.desc()).offset(RECENT_ROWS - 1).limit(1)
-        )
+        first, since = session.execute(query.offset(RECENT_ROWS - 1).limit(1)).first() or ("", None)
     job = BacktestJob(version=version, against=live_version(store, name), since=since)
-    return _backtest(store, name, job, lambda _: None)
+    # The time alone would take in the whole of a large batch.
+    return _backtest(store, name, job, lambda _: None, first)
 
 
 def get_backtest(store: Store, backtest_id: str) -> Backtest:
@@ -94,16 +96,21 @@ def _open(store: Store, name: str, job: BacktestJob) -> tuple[list[ModelCard], l
 
 
 def _backtest(
-    store: Store, name: str, job: BacktestJob, report: Callable[[float], None]
+    store: Store, name: str, job: BacktestJob, report: Callable[[float], None], first_id: str = ""
 ) -> BacktestResult:
     cards, models = _open(store, name, job)
     if job.dataset_id is None:
-        found = redeciding.from_log(store, name, job, models, report)
-        source, doubts = None, [*_erased(store, name, job)]
+        period = [*in_period(name, None, job.since, job.until), DecisionRecord.id >= first_id]
+        found = redeciding.from_log(store, period, models, report)
+        erased = _erased(store, name, job.since)
+        erased, undated = (0, erased) if job.since or job.until else (erased, 0)
+        source, doubts = None, [*_gone(store, undated)]
     else:
         dataset, table = open_dataset(store, job.dataset_id)
         found = redeciding.from_table(table, models, report)
-        source, doubts = dataset.reference(), [*_seen(dataset.reference(), cards)]
+        source, doubts, erased = dataset.reference(), [*_seen(dataset, cards)], dataset.erased_rows
+    if erased:
+        found.skipped["erased"] = erased
     comparison = Comparison(found, [card.version for card in cards], store.settings)
     left_out, compared = [*comparison.left_out()], int(comparison.compared.sum())
     if not compared:
@@ -132,14 +139,16 @@ def _unlike(models: Sequence[Model], held: list[str]) -> Iterator[Notice]:
         yield Notice("breaks_callers", f"The two versions may not be comparable. {causes}")
     lacking = [name for name in redeciding.sensitive_columns(models) if name not in held]
     if held and lacking:
-        yield Notice("not_audited", f"No row has {listing(lacking)}, so nothing is shown by that.")
+        message = f"No row has a group by {listing(lacking)}, so nothing is shown by that."
+        yield Notice("not_audited", message)
 
 
-def _seen(dataset: DatasetReference, cards: Sequence[ModelCard]) -> Iterator[Notice]:
+def _seen(dataset: Dataset, cards: Sequence[ModelCard]) -> Iterator[Notice]:
+    """An erasure changes a dataset's hash, and the other rows are still the same."""
+    hashes = dataset.sha256, dataset.upload_sha256
     for card in cards:
-        if dataset.sha256 in (
-            each.sha256 for each in (card.dataset, card.training_dataset) if each
-        ):
+        own = filter(None, (card.dataset, card.training_dataset))
+        if any(each.id == dataset.id or each.sha256 in hashes for each in own):
             yield Notice(
                 "own_rows",
                 f"Version {card.version} was made from this file, so its rates may be more even "
@@ -147,16 +156,26 @@ def _seen(dataset: DatasetReference, cards: Sequence[ModelCard]) -> Iterator[Not
             )
 
 
-def _erased(store: Store, name: str, job: BacktestJob) -> Iterator[Notice]:
-    """An erased entry leaves nothing to count."""
-    own = ErasureRecord
-    query = select(func.count()).where(
-        own.scope == "all", or_(own.model.is_(None), own.model == name)
-    )
+def _erased(store: Store, name: str, since: datetime | None) -> int:
+    """The entries that erasures took out of the log from then on, by their receipts."""
+    query = select(ErasureRecord.result).where(ErasureRecord.scope == "all")
+    if since:
+        query = query.where(ErasureRecord.created_at >= since)
     with store.database.reading() as session:
-        count = session.scalar(query.where(own.created_at >= job.since) if job.since else query)
-    if count:
-        message = f"Erasures ({count:,}) may have taken applicants of this period out of the log."
-        yield Notice("erased", f"{message} They are in no count here.")
+        return sum(
+            each["rows"]
+            for plan in session.scalars(query)
+            for each in plan.get("found", ())
+            if (each["place"], each["model"]) == ("decisions", name)
+        )
+
+
+def _gone(store: Store, erased: int) -> Iterator[Notice]:
+    if erased:
+        yield Notice(
+            "erased",
+            f"Up to {say.rows(erased)} of this period went in erasures, which keep no dates. "
+            "They are in no count here.",
+        )
     if days := store.settings.retention_days:
         yield Notice("retention", f"The log holds no decision older than {days:g} days.")

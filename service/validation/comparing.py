@@ -19,10 +19,11 @@ from service.validation.redeciding import Redecided
 from service.validation.schemas import Reason, RowsLeftOut, Swap
 
 _WHY: dict[Reason, str] = {
+    "erased": "They were erased.",
     "trial": "They were trials.",
     "voided": "They were voided.",
     "selection": "They competed for seats, which no cut decides. Fill the seats again as a trial.",
-    "no_group": "Version {} needs the group, which was not given or has been erased.",
+    "no_group": "Version {} needs the group, which was not given, not recognized, or erased.",
     "input_not_logged": "Version {} reads an input that the log does not hold. Use a dataset.",
     "refused": "Version {} refuses them, as for an unknown group or a value that it cannot read.",
 }

@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
-from sqlalchemy import Row, case, func, select
+from sqlalchemy import ColumnElement, Row, case, func, select
 
 from fairness.core.errors import InputError
 from fairness.model import Model
 from fairness.serving.deciding import Decider
 from fairness.serving.frames import decide_rows, read_frame
-from service.decisions.catalog import group_columns, in_period
+from service.decisions.catalog import group_columns
 from service.models.columns import columns_for, has_columns
 from service.storage.records import DecisionRecord as Logged
 from service.storage.store import Store
 from service.tables import Kind, Table
-from service.validation.schemas import BacktestJob, Reason
+from service.validation.schemas import Reason
 
 # Why an entry is not decided again. A seat depends on the other applicants, not on a cut.
 SKIPPED = case(
@@ -67,12 +67,10 @@ def from_table(table: Table, models: Sequence[Model], report: Callable[[float], 
 
 def from_log(
     store: Store,
-    name: str,
-    job: BacktestJob,
+    period: Sequence[ColumnElement[bool]],
     models: Sequence[Model],
     report: Callable[[float], None],
 ) -> Redecided:
-    period = in_period(name, None, job.since, job.until)
     query = select(Logged.inputs, Logged.sensitive, Logged.applicant_id)
     size = _CELLS_AT_ONCE // (10 + max(len(model.inputs) for model in models))
     query = query.where(*period, SKIPPED.is_(None)).execution_options(yield_per=size)

@@ -8,7 +8,9 @@ from fairness.data.groups import Group
 from service.datasets.schemas import DatasetReference
 from service.kit.schemas import Created, Moment, Request, VersionNumber, example
 
-Reason = Literal["trial", "voided", "selection", "no_group", "input_not_logged", "refused"]
+Reason = Literal[
+    "erased", "trial", "voided", "selection", "no_group", "input_not_logged", "refused"
+]
 
 
 class BacktestRequest(Request):
@@ -52,7 +54,7 @@ class Swap(BaseModel):
 class BacktestResult(BaseModel):
     model: str
     version: int
-    against: int | None = Field(description="Null if no version was live.")
+    against: int | None = Field(description="Null if no other version was live or named.")
     dataset: DatasetReference | None
     since: Moment | None
     until: Moment | None

@@ -54,6 +54,8 @@ def plant(api, loans):
     assert WHO in api.get(f"/v1/audits/{paired['id']}/pairs").text
     api.audit(records=rows.to_dicts(), **audit, **IDS)
     api.audit(model="loans")
+    for source in ({}, {"dataset_id": faulty_file["dataset_id"]}):
+        api.run_job(f"{model}/versions/1/backtests", **source)
     repeated = api.post("/v1/audits", json=faulty_file | audit, headers={"Prefer": "respond-async"})
     assert WHO in api.wait(ok(repeated, 202))["error"]["detail"]
 

@@ -52,7 +52,8 @@ def promote(visit: Visit, name: str, version: VersionInPath) -> Response:
         with form.catching():
             # The box names the version that was compared, so it does not hold for a later one.
             live = catalog.live_version(visit.store, name)
-            if (changes is None or changes.breaks_callers) and not form.holds("breaks", live):
+            safe = changes and changes.against == live and not changes.breaks_callers
+            if live and not safe and not form.holds("breaks", live):
                 detail = f"Confirm that the callers of version {live} are ready for this change."
                 raise refusal("breaks_callers", detail, "breaks")
             request = request_from(form, LiveRequest, version=version)

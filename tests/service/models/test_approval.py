@@ -24,6 +24,7 @@ HARMLESS = """
 /v1/batches/*/void /v1/selections/*/void /v1/decisions/*/reviews /v1/applicants/search /v1/erasures
 /v1/models/*/outcomes /v1/models/*/outcome-files /v1/models/*/reasons /v1/models/*/review
 /v1/models/*/versions/*/backtests /v1/models/*/schedule
+/v1/datasets/* /v1/batches/* /v1/models/* /v1/models/*/versions/*
 /sign-in /sign-out /files /files/*/delete /jobs/*/cancel /estimates/new /estimates/new/*
 /applicants /applicants/export /erasures /decisions /audits/new /audits/new/* /models/*/audit
 /fits/new /imports/new /comparisons/new /comparisons/new/* /searches/new /searches/new/*
@@ -131,7 +132,7 @@ def test_every_route_is_tried_or_known_to_be_harmless(earlier):
         re.sub(r"{\w+}", "*", route.path)
         for feature in FEATURES
         for route in feature.router.routes
-        if route.methods & {"POST", "PUT", "PATCH"}
+        if route.methods & {"POST", "PUT", "PATCH", "DELETE"}
     }
     tried = {re.sub(r"[0-9a-f]{32}|loans|waiting|\b1\b", "*", a) for a in attempts(earlier, {})}
     assert routes - {*HARMLESS} == tried

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from html import unescape
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -72,8 +73,12 @@ def test_a_backtest_of_the_log_and_what_it_leaves_out(server, api, recent):
     found = ok(api.run_job(f"{PATH}/2/backtests"))
     check_swaps(found, counts)
     skipped = {("trial", None): 596, ("voided", None): 20, ("selection", None): 20}
-    assert left_out(found) == skipped | {("no_group", 1): 1}
-    assert warning_codes(found) >= {"rows_undecided", "erased"}
+    assert left_out(found) == skipped | {("no_group", 1): 1, ("erased", None): 1}
+    assert "rows_undecided" in warning_codes(found)
+    ok(api.post("/v1/erasures", json={"applicant_id": "nobody"}))
+    dated = ok(api.run_job(f"{PATH}/2/backtests", since="2020-01-01"))
+    assert left_out(dated) == skipped | {("no_group", 1): 1}
+    assert "Up to 1 row of this period went in erasures" in str(dated["warnings"])
     assert ok(api.get("/v1/models/loans/decisions")) == latest
     assert found in ok(api.get(f"{PATH}/2/backtests"))["items"]
     with server.store.database.reading() as session:
@@ -99,6 +104,30 @@ def test_a_backtest_of_a_file(server, api, recent, tmp_path, loans_request):
     assert "300 of 301 rows" in server.cli(*command).stdout
     own = ok(api.run_job(f"{PATH}/2/backtests", dataset_id=loans_request["dataset_id"]))
     assert "own_rows" in warning_codes(own)
+
+
+def test_a_file_that_lost_a_row_to_an_erasure_is_still_the_versions_own(api, name, loans):
+    rows = loans.head(300).with_columns(pl.col("applicant_id") + name)
+    file = {"dataset_id": api.upload(rows)["id"]}
+    api.fit(name=name, **file, **LOANS | IDS)
+    ok(api.post("/v1/erasures", json={"applicant_id": rows["applicant_id"][0], "datasets": True}))
+    found = ok(api.run_job(f"/v1/models/{name}/versions/1/backtests", **file))
+    assert (found["rows"], left_out(found)) == (300, {("erased", None): 1})
+    assert "own_rows" in warning_codes(found)
+    # Against itself, "nobody loses" would say nothing.
+    assert (found["against"], found["groups"][0]["lost"]) == (None, None)
+    lacking = {"dataset_id": api.upload(rows.drop("income"))["id"]}
+    answer = api.post(f"/v1/models/{name}/versions/1/backtests", json=lacking)
+    assert (answer.status_code, "'income'" in answer.text) == (422, True)
+
+
+def test_a_page_decides_only_the_latest_of_a_large_call(server, api, name, loans, loans_request):
+    for _ in range(2):
+        api.fit(name=name, **loans_request)
+    api.predict(name, loans.head(50).to_dicts())
+    with patch("service.validation.backtests.RECENT_ROWS", 20):
+        page = Client(server.url).open(f"/models/{name}/versions/2/history")
+    assert "20 of 20 rows" in page.text
 
 
 def test_a_group_that_the_challenger_refuses_is_not_lost_from_sight(api, recent):
