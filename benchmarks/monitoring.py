@@ -19,12 +19,13 @@ from fairness.methods.options import resolve_options
 from fairness.model import Model
 from fairness.model.task import Task
 from fairness.serving.frames import decide_frame
-from fairness.workflows.monitoring import FALSE_ALERT_RATE, Expectation
+from fairness.workflows.monitoring import Expectation
 from service.demo.population import loan_applications
 
 FEATURES = ("income", "debt_ratio", "years_employed", "late_payments", "housing")
 POPULATION_ROWS = 100_000
-FITS = 20
+FITS, TRIALS = 20, 200
+MOST_FALSE, LEAST_CAUGHT = 0.01, 0.8
 
 # Windows, and decisions in each: a quiet month by the hour, a day's worth, and a flood.
 TRAFFIC = ((720, 5), (60, 1_000), (1_000, 1_000_000))
@@ -88,7 +89,8 @@ def shares(model: Model, applicants: pl.DataFrame) -> np.ndarray:
 def alerts(expected: Expectation, windows: np.ndarray) -> set[str]:
     """The codes that a report raises on counts by window, group, score bin and decision."""
     counts = np.concatenate([windows, windows.sum(axis=0, keepdims=True)])
-    gaps = expected.gaps(counts[..., 1].sum(axis=2), counts.sum(axis=(2, 3)))
+    favorable, rows = counts[..., 1].sum(axis=2), counts.sum(axis=(2, 3))
+    gaps = expected.gaps(favorable, rows, in_a_row=len(windows))
     if len(expected.bin_shares) == 1:
         counts = counts.sum(axis=1, keepdims=True)
     drifts = expected.drifts(counts.sum(axis=3), counts.sum(axis=2))
@@ -111,34 +113,43 @@ def false_alerts(scenario: Scenario, count: int) -> list[set[str]]:
     return reports
 
 
-def true_alerts(count: int, *, womens_income: float, rows: int) -> tuple[float, list[set[str]]]:
-    """The gap that a shift opens, and the alerts when it strikes the last of 60 windows."""
-    draw, gaps, reports = sampler(1), [], []
+def true_alerts(
+    count: int, *, womens_income: float, rows: int, windows: int = 1, seed: int = 1
+) -> tuple[float, list[set[str]]]:
+    """The gap that a shift opens, and the alerts when it strikes the last `windows` of 60."""
+    draw, gaps, reports = sampler(seed), [], []
     for model, expected in fits(SCENARIOS["default"], count):
         stable = shares(model, population())
         shifted = shares(model, population(womens_income=womens_income))
         women, men = shifted[..., 1].sum(axis=1) / shifted.sum(axis=(1, 2))
         gaps.append(men - women)
-        stream = np.concatenate([draw(stable, 59, rows), draw(shifted, 1, rows)])
+        stream = np.concatenate([draw(stable, 60 - windows, rows), draw(shifted, windows, rows)])
         reports.append(alerts(expected, stream))
     return float(np.mean(gaps)), reports
 
 
 def run() -> list[Measurement]:
+    stable = {name: false_alerts(scenario, scenario.fits) for name, scenario in SCENARIOS.items()}
+    stable["all of these"] = [report for reports in stable.values() for report in reports]
     results = []
-    for name, scenario in SCENARIOS.items():
-        reports = false_alerts(scenario, scenario.fits)
+    for name, reports in stable.items():
         raised = sum(map(bool, reports))
-        results.append(
-            Measurement(
-                f"Reports with an alert on a stable stream: {name}",
-                f"{raised} of {len(reports)}",
-                target=f"at most {FALSE_ALERT_RATE:.0%}",
-                met=raised <= FALSE_ALERT_RATE * len(reports),
-            )
-        )
+        work = f"Reports with an alert on a stable stream: {name}"
+        met = raised <= MOST_FALSE * len(reports)
+        figure = f"{raised} of {len(reports)}"
+        results.append(Measurement(work, figure, target=f"at most {MOST_FALSE:.0%}", met=met))
     for income, rows in ((0.6, 1_000), (0.75, 1_000), (0.75, 10_000)):
         gap, reports = true_alerts(FITS, womens_income=income, rows=rows)
         work = f"A gap of {100 * gap:.0f} points in one window of {rows:,} decisions is caught"
         results.append(Measurement(work, f"{sum(map(bool, reports))} of {len(reports)}"))
-    return results
+    gap, reports = true_alerts(TRIALS, womens_income=0.75, rows=1_000, windows=2)
+    caught, as_gap = sum(map(bool, reports)), sum("rate_gap" in report for report in reports)
+    return [
+        *results,
+        Measurement(
+            f"A gap of {100 * gap:.0f} points in two windows of 1,000 decisions is caught",
+            f"{caught} of {TRIALS}; {as_gap} as `rate_gap`",
+            target=f"{LEAST_CAUGHT:.0%}",
+            met=caught >= LEAST_CAUGHT * TRIALS,
+        ),
+    ]

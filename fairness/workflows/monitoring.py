@@ -2,11 +2,12 @@
 
 A rule's true gap is never exactly zero, and its score deciles came from a finite sample. So a
 test against the fit's own figures would always fire, given enough traffic. An alert here needs a
-figure to pass its expected value by the fit's sampling error, and then by the window's own.
+figure to pass its expected value by the sampling errors of the fit and of the window.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
@@ -43,6 +44,7 @@ class Evidence:
     group: Group | None
     message: str
     features: Sequence[str] = ()
+    through: int | None = None  # a later window, if it took both to show the change
 
 
 @dataclass(frozen=True)
@@ -78,32 +80,47 @@ class Expectation:
         )
 
     def gaps(
-        self, favorable: Ints, rows: Ints, *, unseen: Sequence[Group] = (), versions: int = 1
+        self,
+        favorable: Ints,
+        rows: Ints,
+        *,
+        in_a_row: int = 0,
+        unseen: Sequence[Group] = (),
+        versions: int = 1,
     ) -> Iterator[Evidence]:
         """Find the groups whose rate is further below another's than it should be.
 
-        Counts have the shape (windows, groups). The fit's groups come first, and then `unseen`
-        ones, which are expected to fare as the average applicant does. `versions` is how many
-        rules the same report checks.
+        Counts have the shape (windows, groups). The first `in_a_row` windows follow one another,
+        and are also tested two at a time. The fit's groups come first, and then `unseen` ones,
+        which are expected to fare as the average applicant does. `versions` is how many rules the
+        same report checks.
         """
         groups = [*self.groups, *unseen]
+        spans, (favorable, rows) = _with_neighbors(np.stack([favorable, rows]), in_a_row)
         tested = rows >= MIN_GAP_ROWS
         sizes = tested.sum(axis=1)
         comparisons = int((sizes * (sizes - 1)).sum())
         if not comparisons:
             return
-        expected, slack = self._expected_gaps(len(unseen), versions)
-        for window in np.flatnonzero(sizes > 1).tolist():
-            here = np.flatnonzero(tested[window])
-            rates, pairs = favorable[window, here] / rows[window, here], np.ix_(here, here)
-            down, up = share_errors(rates, rows[window, here], RISK / versions / comparisons)
+        risk, expected = RISK / versions / comparisons, self._expected_gaps(len(unseen))
+        slack = self._fit_errors(len(unseen), RISK / versions / (len(groups) * (len(groups) - 1)))
+        slack_at_risk = self._fit_errors(len(unseen), risk)
+        shown: set[tuple[int, int]] = set()
+        for span in np.flatnonzero(sizes > 1).tolist():
+            here, (first, last) = np.flatnonzero(tested[span]), spans[span]
+            rates, pairs = favorable[span, here] / rows[span, here], np.ix_(here, here)
             # Each matrix has a row for the group that fares better, and a column for the other.
+            chance = np.hypot.outer(*share_errors(rates, rows[span, here], risk))
             rarer = np.minimum.outer(rates, 1 - rates)
             least = np.minimum(LEAST_GAP_CHANGE, LEAST_RELATIVE_GAP * rarer)
-            excess = np.maximum(slack[pairs], least) + np.hypot.outer(down, up)
+            # While the fit's error is within its slack, chance passes either bound with `risk`.
+            errors = np.minimum(slack[pairs] + chance, np.hypot(slack_at_risk[pairs], chance))
             allowed = np.maximum(expected[pairs], ((1 - self.min_impact_ratio) * rates)[:, None])
-            beyond = np.subtract.outer(rates, rates) - allowed - excess
+            beyond = np.subtract.outer(rates, rates) - allowed - np.maximum(errors, least + chance)
             for low in np.flatnonzero(beyond.max(axis=0) > 0).tolist():
+                if shown & (own := {(first, here[low]), (last, here[low])}):
+                    continue
+                shown |= own
                 high = int(beyond[:, low].argmax())
                 message = (
                     f"The favorable rate is {rates[low]:.1%} for {describe(groups[here[low]])} and "
@@ -111,17 +128,24 @@ class Expectation:
                     f"expect a gap of up to {100 * allowed[high, low]:.1f} points, and chance does "
                     "not explain the rest. Check the inputs, then recalibrate or fit again."
                 )
-                yield Evidence("rate_gap", window, groups[here[low]], message)
+                through = last if last > first else None
+                yield Evidence("rate_gap", first, groups[here[low]], message, through=through)
 
-    def _expected_gaps(self, unseen: int, versions: int) -> tuple[Floats, Floats]:
-        """For each pair of groups, the gap to expect and how far the fit may have missed it."""
+    def _rates_with(self, unseen: int) -> Floats:
         average = np.average(self.rates, axis=1, weights=self.rows)
-        rates = np.column_stack([self.rates, *[average] * unseen])
+        return np.column_stack([self.rates, *[average] * unseen])
+
+    def _expected_gaps(self, unseen: int) -> Floats:
+        rates = self._rates_with(unseen)
+        return np.asarray(
+            np.maximum((rates[:, :, None] - rates[:, None, :]).max(axis=0), self.tolerance)
+        )
+
+    def _fit_errors(self, unseen: int, risk: float) -> Floats:
+        """For each pair of groups, how far the fit may have missed the gap."""
         rows = np.append(self.rows, [self.rows.sum()] * unseen)
-        shown = (rates[:, :, None] - rates[:, None, :]).max(axis=0)
-        risk = RISK / versions / (len(rows) * (len(rows) - 1))
-        down, up = share_errors(rates.mean(axis=0), rows, risk)
-        return np.maximum(shown, self.tolerance), np.hypot.outer(up, down)
+        down, up = share_errors(self._rates_with(unseen).mean(axis=0), rows, risk)
+        return np.hypot.outer(up, down)
 
     def drift(self, bins: Ints, decided: Ints) -> Floats:
         """In each window, how far the share below a bin's edge or the cut is from the expected one.
@@ -220,6 +244,15 @@ class Expectation:
         shares = with_small(surplus) / sizes
         beyond = (tested & (np.abs(shares) > allowed)).any(axis=2)
         return {(w, cut): max(shares[w, cut], key=abs) for w, cut in np.argwhere(beyond).tolist()}
+
+
+def _with_neighbors(counts: Ints, in_a_row: int) -> tuple[list[tuple[int, int]], Ints]:
+    """Each window, and then each with the next that has decisions: their ends, and their counts."""
+    used = np.flatnonzero(counts[:, :in_a_row].any(axis=(0, 2)))
+    if len(used) < 3:  # two are the whole period
+        used = used[:0]
+    spans = [(window, window) for window in range(counts.shape[1])] + [*pairwise(used.tolist())]
+    return spans, np.concatenate([counts, counts[:, used[:-1]] + counts[:, used[1:]]], axis=1)
 
 
 def _drift_of_training_rows(model: Model, card: Card) -> Floats:

@@ -85,10 +85,14 @@ class Timeline:
         assert monitor.overall is not None
         self._windows = monitor.windows
         self._format = "%b %H:%M" if monitor.window == "hour" else "%b"
+        whole = monitor.overall.start, monitor.overall.end
         self._alerts = {
-            (alert.start, _key(alert.group))
+            (window.start, _key(alert.group))
             for alert in monitor.alerts
-            if alert.code == "rate_gap" and alert.scope == "window"
+            if alert.code == "rate_gap"
+            and (alert.scope == "window" or (alert.start, alert.end) != whole)
+            for window in monitor.windows
+            if alert.start <= window.start < alert.end
         }
         self.groups = sorted(monitor.overall.groups, key=lambda rate: -rate.rows)[:_MOST_PANELS]
         alerted = {start for start, _ in self._alerts}

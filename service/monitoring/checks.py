@@ -68,7 +68,9 @@ def _check(tally: Tally, card: ModelCard, model: Model, versions: int, max_group
     looks = slice(None if tally.cells["window"].n_unique() > 1 else -1)
     favorable, rows = by_group[looks, :, 1], by_group[looks].sum(axis=2)
     found = [
-        *expected.gaps(favorable, rows, unseen=new_groups, versions=versions),
+        *expected.gaps(
+            favorable, rows, in_a_row=len(tally.spans), unseen=new_groups, versions=versions
+        ),
         *expected.drifts(bins[looks], by_cut[looks], versions=versions),
         *_input_faults(tally, model, expected.rows.sum(), looks),
         *_missing_groups(tally, looks),
@@ -108,9 +110,11 @@ def _missing_groups(tally: Tally, looks: slice) -> Iterator[Evidence]:
 
 def _alert(evidence: Evidence, tally: Tally, version: int) -> Alert:
     start, end = [*tally.spans, tally.period][evidence.window]
+    if evidence.through:
+        end = tally.spans[evidence.through][1]
     return Alert(
         code=evidence.code,
-        scope="window" if evidence.window < len(tally.spans) else "period",
+        scope="period" if evidence.through or evidence.window == len(tally.spans) else "window",
         start=start,
         end=end,
         version=version,

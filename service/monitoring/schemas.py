@@ -48,7 +48,7 @@ class Window(RateTable):
 @dataclass(frozen=True, kw_only=True)
 class Alert:
     code: AlertCode
-    scope: Literal["window", "period"]
+    scope: Literal["window", "period"]  # a period is the whole one, or two windows in a row
     start: datetime
     end: datetime
     version: int

@@ -57,9 +57,36 @@ def test_a_stable_stream_rarely_raises_an_alert(groups, fitted_rows, windows, ro
         shares = random.dirichlet(DECILES * fitted_rows, groups)
         favorable = random.binomial(rows, rates, (windows, groups))
         bins = random.multinomial(rows, shares, (windows, groups))
-        gaps = expected.gaps(favorable, bins.sum(axis=2))
+        gaps = expected.gaps(favorable, bins.sum(axis=2), in_a_row=windows)
         raised += any([*gaps, *drifts(expected, bins, favorable)])
     assert raised <= FALSE_ALERT_RATE * TRIALS
+
+
+@pytest.mark.slow
+def test_the_fits_error_and_the_windows_together_keep_within_the_gaps_share_of_the_risk():
+    """Where the two errors are alike in size, their joint bound is the one that counts."""
+    random, expected, raised = np.random.default_rng(0), expectation([0.5, 0.5], 1_000), 0
+    rows = np.full((4, 2), 1_000)
+    for rates in random.beta(500, 500, (1_500, 2)):
+        raised += any(expected.gaps(random.binomial(rows, rates), rows, in_a_row=4))
+    assert raised <= FALSE_ALERT_RATE / 2 * 1_500
+
+
+@pytest.mark.parametrize(
+    ("approved", "found"),
+    [
+        ([250, 250, 194, 250, 194], []),
+        ([250, 250, 250, 194, 194], [(3, 4)]),
+        ([250, 250, 194, None, 194], [(2, 4)]),
+        ([194, 194, 194, 194, 250], [(0, 1), (2, 3)]),
+        ([250, 250, 250, 194, 100], [(4, None)]),
+    ],
+)
+def test_two_windows_in_a_row_show_what_neither_does_alone(approved, found):
+    """250 against 194 of 500 is 3.2 standard errors, with the fit's. Twice over, it is 4.2."""
+    favorable = np.array([[250, each] if each else [0, 0] for each in approved])
+    gaps = expectation([0.5, 0.5], 2_500).gaps(favorable, 500 * (favorable > 0), in_a_row=5)
+    assert [(each.window, each.through) for each in gaps] == found
 
 
 def test_a_quiet_window_raises_none_however_it_looks():

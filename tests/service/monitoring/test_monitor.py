@@ -13,6 +13,7 @@ from service.kit.settings import Settings
 from service.monitoring.monitor import monitor_model
 from service.monitoring.schemas import MonitorQuery
 from service.storage.store import Store
+from tests.support.console import Client
 from tests.support.history import log_at, poorer_women
 from tests.support.server import ok, refused
 
@@ -75,6 +76,33 @@ def test_only_the_shifted_day_and_group_raise_alerts(api, history):
     }
     assert "Scores for sex = Female are lower" in alerts[1]["message"]
     assert monitor(api, "watched", until="2024-03-05")["alerts"] == []
+
+
+def test_a_gap_that_takes_two_days_to_show_is_dated_by_both(
+    server, api, store, history, loans_request
+):
+    decided = history[2].drop("favorable", "score_bin")
+
+    def day(approved_women):
+        """Of 200 women and 200 men, half of whom are approved."""
+        wanted = {"Female": approved_women, "Male": 100}
+        return pl.concat(
+            decided.filter(history[2]["favorable"] == favorable, sex=sex).sample(
+                count if favorable else 200 - count, with_replacement=True, seed=0
+            )
+            for sex, count in wanted.items()
+            for favorable in (True, False)
+        )
+
+    api.fit(name="twice", **loans_request)
+    for days, approved_women in enumerate([100, 100, 100, 64, 64, 100]):
+        log_at(store, "twice", SUNDAY + days * DAY, day(approved_women))
+    [alert] = [each for each in monitor(api, "twice")["alerts"] if each["code"] == "rate_gap"]
+    assert (alert["scope"], alert["group"]) == ("period", FEMALE)
+    assert (alert["start"], alert["end"]) == ("2024-03-06T00:00:00Z", "2024-03-08T00:00:00Z")
+    assert "32.0% for sex = Female" in alert["message"]
+    page = Client(server.url).open("/models/twice/monitor")
+    assert "Two days together, from 6 Mar 2024" in page.text
 
 
 @pytest.mark.parametrize(
