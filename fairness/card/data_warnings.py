@@ -68,7 +68,7 @@ def merged_spellings(merged: Merged) -> Iterator[Notice]:
 
 def awkward_features(sample: Sample, options: Options) -> Iterator[Notice]:
     columns = list(zip(sample.matrix.features, sample.matrix.columns, strict=True))
-    if names := [each.name for each, column in columns if _is_constant(column)]:
+    if names := [f.name for f, own in columns if _is_constant(own) and not _is_pooled(f, own)]:
         message = (
             f"Every row with an outcome is the same in {listing(names)}, so it taught nothing."
         )
@@ -76,8 +76,8 @@ def awkward_features(sample: Sample, options: Options) -> Iterator[Notice]:
     if names := [each.name for each, column in columns if _is_pooled(each, column)]:
         yield Notice(
             "categories_pooled",
-            f"There are more values in {listing(names)} than `max_categories` allows. "
-            "The rarest were pooled into one.",
+            f"The rarest values of {listing(names)} were pooled into one: those that only one row "
+            "has, and any past what `max_categories` allows.",
         )
     if names := [each.name for each, column in columns if _has_outliers(each, column)]:
         yield Notice(

@@ -184,15 +184,18 @@ def encode_for_training(
 
     found = categorize(values)
     kept = np.sort(np.argsort(-found.rows, kind="stable")[:max_categories])
+    # A value of one row teaches nothing, and in a model it would outlast that applicant's erasure.
+    kept = kept[found.rows[kept] > 1]
     labels = found.labels
     never_empty = bool(found.rows.sum() == len(values) > 0)
+    commonest = FIRST_CODE + int(found.rows[kept].argmax()) if len(kept) else RARE_CODE
     feature = Feature(
         name,
         is_number=False,
         identities=tuple(found.identities[code] for code in kept),
         labels=tuple(labels[code] for code in kept),
         never_empty=never_empty,
-        stand_in=FIRST_CODE + int(found.rows[kept].argmax()) if never_empty else None,
+        stand_in=commonest if never_empty else None,
     )
     codes = np.full(len(labels) + 1, RARE_CODE, dtype=np.int32)
     codes[kept] = FIRST_CODE + np.arange(len(kept))

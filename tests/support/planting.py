@@ -35,6 +35,7 @@ def plant(api, loans):
     ]
     ok(api.post("/v2/models/loans/infer", json={"inputs": tensors, "parameters": IDS}))
     file = {"dataset_id": api.upload(rows)["id"], **IDS}
+    api.fit(name="loans", dataset_id=file["dataset_id"], **LOANS)
     faulty = pl.concat([with_planted(loans, income=UNREADABLE), rows[3]])
     faulty_file = {"dataset_id": api.upload(faulty)["id"], **IDS}
     jobs = [

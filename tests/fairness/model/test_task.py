@@ -119,7 +119,8 @@ def test_the_scale_of_a_number_changes_nothing():
 
 
 def test_rare_categories_are_pooled():
-    model, card = fit_card(FRAME, features=("income", "id"), max_categories=20)
+    twice = FRAME.with_columns(id=pl.format("pair {}", pl.int_range(pl.len()) // 2))
+    model, card = fit_card(twice, features=("income", "id"), max_categories=20)
     assert len(model.categories("id")) == 20
     assert "categories_pooled" in codes(card)
     assert "target_leak" not in codes(card)
@@ -146,3 +147,11 @@ def test_a_column_name_is_only_a_name():
 def test_decisions_are_written_as_the_user_wrote_the_favorable_one(values, favorable, decisions):
     frame = FRAME.with_columns(pl.col("repaid").replace_strict(["no", "yes"], values))
     assert repr(fit(frame, favorable=favorable).decisions) == repr(decisions)
+
+
+@pytest.mark.parametrize("learner", ["logistic", "boosting", "naive_bayes"])
+def test_a_model_keeps_no_value_that_only_one_applicant_had(learner):
+    model, card = fit_card(FRAME, {"learner": learner}, features=("income", "id"))
+    assert model.categories("id") == ()
+    assert "categories_pooled" in codes(card)
+    assert not {"constant_feature", "target_leak"} & {*codes(card)}
