@@ -36,6 +36,15 @@ def run() -> list[Measurement]:
         result = pl.read_parquet(api.get(job["result_url"], params={"format": "parquet"}).content)
         step = ROWS // COMPARED
         answers = api.predict("loans", applicants.gather_every(step).to_dicts())
+        file = {"dataset_id": api.upload(applicants)["id"], "id_column": "applicant_id"}
+        attaching, outcomes = timed(
+            lambda: ok(api.run_job("/v1/models/loans/outcome-files", **file, truth="approved"))
+        )
+        assert outcomes["matched"] == ROWS, outcomes
+        who = {"applicant_id": applicants["applicant_id"][ROWS // 2]}
+        finding, _ = timed(lambda: ok(api.post("/v1/applicants/search", json=who)))
+        erasing, receipt = timed(lambda: ok(api.post("/v1/erasures", json=who)))
+        assert receipt["decisions"] == 1, receipt
     same = (result["score"].gather_every(step) == pl.Series([a["score"] for a in answers])).sum()
     return [
         Measurement(
@@ -58,4 +67,7 @@ def run() -> list[Measurement]:
             target="all",
             met=same == COMPARED,
         ),
+        Measurement("Attaching its 1,000,000 outcomes from a file", f"{attaching:.1f} s"),
+        Measurement("Finding one applicant in the log and all files", f"{finding:.2f} s"),
+        Measurement("Erasing them, which rewrites the batch's file", f"{erasing:.2f} s"),
     ]

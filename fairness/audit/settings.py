@@ -6,6 +6,8 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from fairness.core.settings import Settings, option
 
+FOUR_FIFTHS = 0.8
+
 Label = StrictStr | StrictBool | StrictInt | Annotated[float, Field(allow_inf_nan=False)]
 Labels = Label | list[Label]
 MISSING = (
@@ -47,7 +49,7 @@ class CoreSettings(Settings):
     min_impact_ratio: StrictFloat = option(
         "Lowest impact ratio allowed",
         "A group's rate over the reference's. 0.8 is the four-fifths rule.",
-        0.8,
+        FOUR_FIFTHS,
         gt=0,
         le=1,
         examples=[0.8],

@@ -17,6 +17,7 @@ from fairness.audit.options import FindColumn, invalid, listed
 from fairness.audit.regression import Estimate
 from fairness.audit.results import Amount, AuditResult, AuditTable, Finding, Linear, Severity
 from fairness.audit.sections import Column, Section
+from fairness.audit.settings import FOUR_FIFTHS
 from fairness.audit.tally import Frame
 from fairness.core.arrays import Floats
 from fairness.core.errors import quote
@@ -117,9 +118,12 @@ class Amounts(Analysis):
         if self.assumed:
             message = (
                 f"A higher {quote(self.amount.column)} was taken as better for the applicant. For "
-                "a price or a fee, set `higher_is_favorable` to false."
+                "a price or a fee, audit again with the opposite of `higher_is_favorable`."
             )
             yield Finding("direction_assumed", "medium", message, [])
+        if audit.min_impact_ratio != FOUR_FIFTHS:
+            message = "An amount has no impact ratio, so `min_impact_ratio` was held to nothing."
+            yield Finding("limit_unused", "medium", message, [])
 
     @staticmethod
     def findings(audit: AuditResult) -> Iterator[Finding]:

@@ -45,6 +45,8 @@ def test_salaries(reference_data):
     assert women.adjusted.p_value == pytest.approx(0.0515, abs=5e-5)
     assert (women.rate, result.headline, result.rows.favorable) == (None, None, None)
     assert codes(result) == ["amount_gap", "explained_by_controls", "direction_assumed"]
+    limited = audit_decisions(log, sensitive="sex", amount="salary", min_impact_ratio=0.9)
+    assert "limit_unused" in codes(limited)
 
 
 def test_three_groups_and_codes_agree_with_statsmodels():
