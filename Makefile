@@ -35,7 +35,7 @@ lowest:
 	uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
 	uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[imports]"
 	uv pip install --quiet --python $(LOWEST) hypothesis openpyxl pandas psutil pytest pytest-xdist \
-		skl2onnx xlwt
+		skl2onnx xlwt oidc-provider-mock
 	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) $(or $(ONLY),tests/fairness tests/service)
 
 lint: .venv/.dev

@@ -13,6 +13,10 @@ services:
     environment:
       # Each is passed on if it is set where Compose runs.
       EVENHAND_API_KEY:
+      EVENHAND_OIDC_ISSUER:
+      EVENHAND_OIDC_CLIENT_ID:
+      EVENHAND_OIDC_CLIENT_SECRET:
+      EVENHAND_OIDC_ROLES:
       EVENHAND_ALLOW_GROUP_AWARE:
       EVENHAND_MAX_ATTRIBUTE_USE:
       EVENHAND_REQUIRE_APPROVAL:

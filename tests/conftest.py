@@ -90,3 +90,11 @@ def loans_model(prefitted):
 def name():
     """A model name that no other test uses."""
     return f"m-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture(scope="session")
+def provider():
+    from tests.support.provider import Provider
+
+    with Provider() as running:
+        yield running

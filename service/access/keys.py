@@ -17,7 +17,7 @@ from service.kit.schemas import Created
 from service.storage.recent import Recent
 from service.storage.records import KeyRecord
 from service.storage.store import Store
-from service.web.roles import DEMO, LOCAL, Caller, Gate, Role
+from service.web.roles import DEMO, LOCAL, Caller, Role
 
 FIRST_KEY = "first"
 ENVIRONMENT_KEY = "environment"
@@ -143,7 +143,13 @@ def _add(
     return record
 
 
-class KeyRing(Gate):
+def key_caller(key: KeyRecord) -> Caller | None:
+    if key.revoked_at:
+        return None
+    return Caller(key.name, Role(key.role), key.id, key.owner.casefold())
+
+
+class KeyRing:
     """The keys, held in memory for the check that every request makes."""
 
     def __init__(self, store: Store) -> None:
@@ -152,12 +158,10 @@ class KeyRing(Gate):
 
     @staticmethod
     def _read(session: Session) -> dict[str, Caller | None]:
-        return {
-            key.digest: None
-            if key.revoked_at
-            else Caller(key.name, Role(key.role), key.id, key.owner.casefold())
-            for key in session.scalars(select(KeyRecord))
-        }
+        return {key.digest: key_caller(key) for key in session.scalars(select(KeyRecord))}
+
+    async def knows(self, secret: str) -> bool:
+        return key_digest(secret) in await self._callers.get()
 
     async def required(self) -> bool:
         """Revoked keys count too: revoking the last one must not open the service."""

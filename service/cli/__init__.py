@@ -17,7 +17,7 @@ from service.kit.errors import UnavailableError
 # Each command's module, which has a function of that name or an `app` of subcommands.
 _NAMES = (
     *("serve", "worker", "audit", "fit", "search", "predict"),
-    *("backup", "restore", "models", "keys"),
+    *("backup", "restore", "models", "keys", "people"),
     *("seats", "void", "notices", "reviews", "outcomes"),
 )
 _MODULES = {name: name for name in _NAMES} | {"worker": "serve", "restore": "backup"}

@@ -43,7 +43,7 @@ def create(
     """Make a key and print it, this once. From then on every call needs a key."""
     from service.access.keys import create_key
 
-    key, secret = create_key(_open(data_dir, may_be_new=True), name, role, owner)
+    key, secret = create_key(open_installation(data_dir, may_be_new=True), name, role, owner)
     _wait_for_servers()
     if as_json:
         print_json(key.model_dump() | {"key": secret})
@@ -56,7 +56,7 @@ def list_all(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Show every key's name, owner and role, but never the key."""
     from service.access.keys import list_keys
 
-    keys = list_keys(_open(data_dir))
+    keys = list_keys(open_installation(data_dir))
     if as_json:
         print_json(keys)
         return
@@ -74,12 +74,12 @@ def revoke(
     """Stop a key from working."""
     from service.access.keys import revoke_key
 
-    key = revoke_key(_open(data_dir), name)
+    key = revoke_key(open_installation(data_dir), name)
     _wait_for_servers()
     typer.echo(f"Revoked {key.name}.")
 
 
-def _open(data_dir: Path | None, *, may_be_new: bool = False) -> "Store":
+def open_installation(data_dir: Path | None, *, may_be_new: bool = False) -> "Store":
     """Run in the wrong folder, a command must not seem to have acted on the service."""
     settings = load_settings(data_dir=data_dir)
     if settings.database_url is None and not settings.data_dir.exists():

@@ -18,6 +18,7 @@ def serve(
 ) -> None:
     """Run the API, the console and one worker."""
     from service.access.keys import ensure_first_key
+    from service.access.sign_on import sign_on_of
     from service.runtime import server
 
     settings = load_settings(
@@ -25,6 +26,7 @@ def serve(
     )
     if settings.demo and settings.no_worker:
         raise InputError("invalid_setting", "--demo fits a model, so it cannot have --no-worker.")
+    sign_on_of(settings)  # refuses wrong settings before anything is made
     configure_logging()
     with server.listen(settings) as listener:
         store = open_data(settings)

@@ -1,37 +1,35 @@
-"""What a browser holds: its key, and the secret that its forms are signed with.
-
-The server keeps no session. Every request is checked against the keys themselves, so any API
-process can answer it, and a revoked key is signed out at once.
-"""
+"""What a browser holds: its session's random id, and the secret that its forms are signed with."""
 
 import hmac
 import secrets
-from urllib.parse import quote, unquote
 
 from starlette.requests import Request
 from starlette.responses import Response
 
+from service.access.sessions import LIFETIME
 from service.kit.errors import ForbiddenError
 
-_KEY, _SECRET = "evenhand_key", "evenhand_forms"
-_SIGNED_IN_SECONDS = 12 * 3600
+_SESSION, _SECRET = "evenhand_session", "evenhand_forms"
+_EARLIER = "evenhand_key"  # up to 0.2.0, the key itself
 
 
-def key_of(request: Request) -> str:
-    return unquote(request.cookies.get(_KEY, ""))
+def session_of(request: Request) -> str:
+    return request.cookies.get(_SESSION, "")
 
 
-def remember_key(request: Request, response: Response, key: str) -> None:
-    put(request, response, _KEY, quote(key, safe=""), _SIGNED_IN_SECONDS)
+def remember_session(request: Request, response: Response, secret: str) -> None:
+    put(request, response, _SESSION, secret, int(LIFETIME.total_seconds()))
+    if _EARLIER in request.cookies:
+        put(request, response, _EARLIER, "", 0)
 
 
-def forget_key(request: Request, response: Response) -> None:
-    put(request, response, _KEY, "", 0)
+def forget_session(request: Request, response: Response) -> None:
+    put(request, response, _SESSION, "", 0)
 
 
 def form_token(request: Request) -> str:
-    """It covers the key too, so whoever plants a secret still cannot sign a form."""
-    return signature(request, key_of(request))
+    """It covers the session too, so whoever plants a secret still cannot sign a form."""
+    return signature(request, session_of(request))
 
 
 def signature(request: Request, text: str) -> str:
@@ -55,7 +53,7 @@ def check_same_site(request: Request) -> None:
 
 
 def check_token(request: Request, given: str) -> None:
-    """Signing in and out need no key's token, so they work from a tab of an earlier sign-in."""
+    """Signing in and out need no session's token, so they work from a tab of an earlier sign-in."""
     keyless = request.url.path in ("/sign-in", "/sign-out") and matches(
         given, signature(request, "")
     )
@@ -67,8 +65,11 @@ def check_token(request: Request, given: str) -> None:
         )
 
 
-def put(request: Request, response: Response, name: str, value: str, age: int | None) -> None:
-    # Any caller may claim HTTPS here, since the claim only makes its own cookie stricter.
+def is_https(request: Request) -> bool:
+    # Any caller may claim HTTPS here, since the claim only makes its own sign-in stricter.
     claims = (str(request.url), *map(request.headers.get, ("x-forwarded-proto", "origin")))
-    secure = any((claim or "").startswith("https") for claim in claims)
-    response.set_cookie(name, value, age, secure=secure, httponly=True, samesite="lax")
+    return any((claim or "").startswith("https") for claim in claims)
+
+
+def put(request: Request, response: Response, name: str, value: str, age: int | None) -> None:
+    response.set_cookie(name, value, age, secure=is_https(request), httponly=True, samesite="lax")

@@ -30,18 +30,31 @@ def carry(
     fields = [(name, value) for name, value in fields if name not in _NEVER_KEPT]
     if personal or len(urlencode(fields)) > LONGEST_ADDRESS:
         fields, state["fields"] = [], fields
-    name, content = f"{time_ns():x}", ""
-    if state := {key: value for key, value in state.items() if value}:
-        content = urlsafe_b64encode(zlib.compress(json.dumps(state).encode())).decode()
-        content = f"{cookies.signature(request, _PREFIX + content)}.{content}"
+    name, state = new_name(), {key: value for key, value in state.items() if value}
+    if state:
         fields.append(("kept", name))
-    if len(content) > _LARGEST_COOKIE:
-        return None
     response = RedirectResponse(f"{path}?{urlencode(fields)}" if fields else path, 303)
-    if content:
-        forget(request, response, room=_ALL_COOKIES - len(content))
-        cookies.put(request, response, _PREFIX + name, content, _SECONDS)
-    return response
+    return response if not state or keep(request, response, name, state) else None
+
+
+def new_name() -> str:
+    """Names sort by age."""
+    return f"{time_ns():x}"
+
+
+def keep(request: Request, response: Response, name: str, state: dict[str, Any]) -> bool:
+    """Put the state in a cookie, and say whether it fitted."""
+    content = urlsafe_b64encode(zlib.compress(json.dumps(state).encode())).decode()
+    content = f"{cookies.signature(request, _PREFIX + content)}.{content}"
+    if len(content) > _LARGEST_COOKIE:
+        return False
+    forget(request, response, room=_ALL_COOKIES - len(content))
+    cookies.put(request, response, _PREFIX + name, content, _SECONDS)
+    return True
+
+
+def drop(request: Request, response: Response, name: str) -> None:
+    cookies.put(request, response, _PREFIX + name, "", 0)
 
 
 def recall(request: Request, name: str) -> dict[str, Any] | None:

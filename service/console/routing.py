@@ -1,6 +1,6 @@
-"""The console's routes: the API's checks, with a cookie for the key and pages for errors."""
+"""The console's routes: the API's checks, with a cookie for the session and pages for errors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlencode
@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
 from fairness.core.errors import InputError
+from service.access.door import Door
 from service.console import cookies, kept
 from service.console.forms import Fields
 from service.console.rendering import render
@@ -19,7 +20,7 @@ from service.storage.store import Store
 from service.web.bodies import SMALL_BYTES, bounded, read_apart
 from service.web.parts import part
 from service.web.problems import answer_with_problem, problem_from
-from service.web.roles import Caller, Role
+from service.web.roles import Caller, Gate, Role
 from service.web.routing import ROLES, GuardedRoute, Handler, allow
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -56,10 +57,8 @@ class ConsoleRoute(GuardedRoute):
 
         return handle
 
-    def presented_key(self, request: Request) -> str:
-        if key := cookies.key_of(request):
-            return key
-        raise UnauthenticatedError("key_required", "Sign in with a key.")
+    def identify(self, request: Request, gate: Gate) -> Awaitable[Caller]:
+        return part(request, Door).signed_in(cookies.session_of(request))
 
     async def refuse(self, request: Request, error: Exception) -> Response:
         if isinstance(error, UnauthenticatedError):
@@ -150,7 +149,7 @@ def may(caller: Caller | None, path: str, method: str | None = None) -> bool:
             *(route.methods or ()),
         ):
             roles = (route.openapi_extra or {})[ROLES]
-            return roles is None or (caller is not None and caller.role in roles)
+            return roles is None or (caller is not None and caller.has_any(roles))
     return False
 
 

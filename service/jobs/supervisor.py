@@ -18,6 +18,8 @@ from service.kit.logs import log
 from service.storage.database import STORAGE_FAULTS
 from service.storage.store import Store
 
+# Secrets that no job needs, and a job opens users' files.
+_WITHHELD = {"api_key", "oidc_client_secret"}
 _POLL_SECONDS = 0.2
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE)
 # Threads that spin while they wait for each other make a fit many times slower on busy cores.
@@ -61,8 +63,10 @@ class Supervisor:
         )
         # -P keeps the working directory off the path; a new session keeps Ctrl-C to the worker.
         command = [sys.executable, "-P", "-m", "service.jobs.child", attempt.job.id]
+        withheld = {f"EVENHAND_{name.upper()}" for name in _WITHHELD}
+        environment = {name: v for name, v in os.environ.items() if name.upper() not in withheld}
         with subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=_THREADS | os.environ, start_new_session=True
+            command, stdin=subprocess.PIPE, env=_THREADS | environment, start_new_session=True
         ) as child:
             try:
                 self._instruct(child, attempt)
@@ -77,7 +81,7 @@ class Supervisor:
         return attempt.is_current()
 
     def _instruct(self, child: subprocess.Popen[bytes], attempt: Attempt) -> None:
-        settings = self._store.settings.model_dump(exclude={"api_key"})
+        settings = self._store.settings.model_dump(exclude=_WITHHELD)
         orders = {"settings": settings, "attempt": attempt.job.attempt}
         assert child.stdin is not None
         child.stdin.write(json.dumps(orders, default=_reveal).encode() + b"\n")

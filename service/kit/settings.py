@@ -55,6 +55,10 @@ class Settings(Limits):
     api_key: SecretStr | None = None
     require_key: bool = False
     require_approval: bool = False
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_roles: str | None = None
     allow_group_aware: bool = True
     max_attribute_use: AttributeUse = "decision"
     retention_days: float | None = Field(default=None, gt=0, le=36_500)
@@ -81,7 +85,7 @@ class Settings(Limits):
 
     @property
     def may_be_keyless(self) -> bool:
-        return is_loopback(self.host) and not self.require_key
+        return is_loopback(self.host) and not (self.require_key or self.oidc_issuer)
 
 
 def is_loopback(host: str) -> bool:

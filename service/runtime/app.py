@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from service.access import routes as activity
-from service.access.keys import KeyRing
+from service.access.door import Door
 from service.applicants import routes as applicants
 from service.audits import routes as audits
 from service.batches import routes as batches
@@ -67,10 +67,11 @@ FEATURES = (
 
 
 def _assemble(store: Store, stopping: threading.Event) -> Parts:
-    log, metrics = LogWriter(store.database), Metrics()
+    log, metrics, door = LogWriter(store.database), Metrics(), Door(store)
     return {
         Store: store,
-        Gate: KeyRing(store),
+        Gate: door,
+        Door: door,
         Metrics: metrics,
         Predictor: Predictor(store, ServedModels(store), log, metrics),
         health.Readiness: health.Readiness(store, log),

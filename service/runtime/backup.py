@@ -25,13 +25,22 @@ from service.kit.errors import ConflictError, NotFoundError
 from service.kit.ids import now
 from service.storage.migrate import known_revisions, revision_of
 from service.storage.parquet import damage_of
-from service.storage.records import BatchRecord, DatasetRecord, Record, VersionRecord, WorkerRecord
+from service.storage.records import (
+    BatchRecord,
+    DatasetRecord,
+    Record,
+    SessionRecord,
+    VersionRecord,
+    WorkerRecord,
+)
 from service.storage.store import SQLITE_FILE, Store
 from service.storage.volume import Volume
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 ROWS_PER_STEP = 2_000
+# A restore must bring back no worker, and no session that has since ended.
+_LEFT_OUT = (WorkerRecord.__table__, SessionRecord.__table__)
 
 
 class StoredTable(BaseModel):
@@ -135,7 +144,7 @@ def _write(store: Store, archive: zipfile.ZipFile) -> Manifest:
                 gone |= vanished
                 continue
             changed = _changed_models(session, archive, copied) | _broken_tables(store, copied)
-            tables = [t for t in Record.metadata.sorted_tables if t is not WorkerRecord.__table__]
+            tables = [t for t in Record.metadata.sorted_tables if t not in _LEFT_OUT]
             return Manifest(
                 format=FORMAT,
                 evenhand=version("evenhand"),

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy import exists, select
 
+from service.access.sessions import forget_expired_sessions
 from service.applicants.erasing import finish_erasures
 from service.applicants.places import places
 from service.applicants.reapplying import recover_ids
@@ -27,6 +28,7 @@ def keep_house(store: Store) -> None:
     clear_up_after_jobs(store)
     _discard_unfinished_selections(store)
     forget_old_keys(store)
+    forget_expired_sessions(store)
     _apply_retention(store)
     recover_ids(store)  # after a restore that was interrupted
     finish_erasures(store)

@@ -391,6 +391,26 @@ class KeyRecord(CreatedRecord):
     revoked_at: Mapped[datetime | None]
 
 
+class PersonRecord(Record):
+    __tablename__ = "people"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    name: Mapped[str] = mapped_column(unique=True)
+    owner: Mapped[str]
+    issuer: Mapped[str]
+    subject: Mapped[str]
+
+
+class SessionRecord(Record):
+    __tablename__ = "sessions"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    caller_id: Mapped[str]  # a key's or a person's
+    groups: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))  # null for a key
+    expires_at: Mapped[datetime]
+
+
 class ActivityRecord(CreatedRecord):
     __tablename__ = "activity"
 

@@ -1,6 +1,6 @@
 """The checks that every route makes before it reads a byte of the body."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -67,12 +67,12 @@ class GuardedRoute(APIRoute):
         if not await gate.required():
             _check_local(request)
             return LOCAL
-        caller = await gate.caller(self.presented_key(request))
-        if caller.role not in roles:
+        caller = await self.identify(request, gate)
+        if not caller.has_any(roles):
             raise ForbiddenError(
                 "forbidden",
-                f"This needs a key with the role {' or '.join(roles)}; "
-                f"{quote(caller.name)} has the role {caller.role}.",
+                f"This needs the role {' or '.join(roles)}; "
+                f"{quote(caller.name)} has the role {' and '.join(caller.roles)}.",
             )
         return caller
 
@@ -86,11 +86,11 @@ class GuardedRoute(APIRoute):
                 detail = f"{quote(name)} is not a query parameter of this route, which {takes}."
                 raise InputError("invalid_request", detail, name)
 
-    def presented_key(self, request: Request) -> str:
+    def identify(self, request: Request, gate: Gate) -> Awaitable[Caller]:
         scheme, _, secret = (header(request, b"authorization") or "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise UnauthenticatedError("key_required", "Send `Authorization: Bearer KEY`.")
-        return secret.strip()
+        return gate.caller(secret.strip())
 
     async def refuse(self, request: Request, error: Exception) -> Response:
         return await answer_with_problem(request, error)

@@ -67,7 +67,11 @@ def store_of(server):
 
 
 def every_row(server):
-    tables = [table for table in Record.metadata.sorted_tables if table.name != "workers"]
+    tables = [
+        table
+        for table in Record.metadata.sorted_tables
+        if table.name not in ("workers", "sessions")
+    ]
     with records_of(server) as session:
         return [session.execute(select(t).order_by(*t.primary_key)).all() for t in tables]
 

@@ -14,7 +14,7 @@ from tests.support.furnishing import furnish
 from tests.support.in_process import Service
 from tests.support.server import eventually, ok
 
-PUBLIC = ["/sign-in", "/sign-out", "/static/*"]
+PUBLIC = ["/sign-in", "/sign-in/provider", "/sign-in/callback", "/sign-out", "/static/*"]
 # Who besides an admin may use each address, as the API's own routes have it.
 OTHERS = {
     (): [

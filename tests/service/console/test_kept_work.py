@@ -153,7 +153,7 @@ def test_signing_in_again_keeps_what_was_sent(guarded, loans_request):
         "/erasures": {"applicant_id": "A-1234"},
     }.items():
         form = client.open(address)
-        del client.cookies["evenhand_key"]
+        del client.cookies["evenhand_session"]
         sign_in = form.send(typed)
         assert "A-1234" not in str(sign_in.answer.url)
         form = sign_in.send({"key": guarded[1]})
