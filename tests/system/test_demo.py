@@ -108,5 +108,12 @@ def test_a_pages_python_examples_run(demo, page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_a_pages_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def leads_somewhere(path, anchor):
+        target = page.parent / path if path else page
+        if not (anchor and target.exists()):
+            return target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+        return anchor in {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
+
+    targets = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
+    assert [target for target in targets if not leads_somewhere(*target)] == []
