@@ -4,10 +4,18 @@ import asyncio
 from typing import TYPE_CHECKING, Any
 
 from service.access.keys import KeyRing
-from service.access.people import Person, as_caller, enrol, groups_with_roles, person_id
+from service.access.people import (
+    Person,
+    as_caller,
+    enrol,
+    groups_with_roles,
+    person_id,
+    revoked_ids,
+)
 from service.access.sessions import session_caller
 from service.access.sign_on import SignOn, sign_on_of
 from service.kit.errors import ForbiddenError, UnauthenticatedError
+from service.storage.recent import Recent
 from service.storage.store import Store
 from service.web.roles import Caller, Gate
 
@@ -20,6 +28,7 @@ class Door(Gate):
         self._store = store
         self._sign_on = sign_on_of(store.settings)
         self._people: dict[str, Person] = {}
+        self._revoked = Recent(store.database, revoked_ids)
         self.keys = KeyRing(store)
         self.provider = _provider(self._sign_on) if self._sign_on else None
 
@@ -44,6 +53,9 @@ class Door(Gate):
             )
         if (known := person_id(claims)) not in self._people:
             self._people[known] = await asyncio.to_thread(enrol, self._store, claims)
+            await self._revoked.get(max_age=0)  # after a restore, one can be enrolled as revoked
+        if known in await self._revoked.get():
+            raise ForbiddenError("revoked", "Whoever runs this server has revoked your access.")
         return as_caller(self._people[known], self._sign_on, groups), groups
 
     async def signed_in(self, secret: str) -> Caller:

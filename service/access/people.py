@@ -7,13 +7,17 @@ from itertools import count
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import select
+from sqlalchemy import delete, or_, select
+from sqlalchemy.orm import Session
 
+from fairness.core.errors import quote
 from service.access.activity import record_activity
 from service.access.sign_on import SignOn
-from service.storage.records import PersonRecord
+from service.kit.errors import NotFoundError
+from service.kit.ids import now
+from service.storage.records import PersonRecord, SessionRecord
 from service.storage.store import Store
-from service.web.roles import Caller, Role
+from service.web.roles import LOCAL, Caller, Role
 
 
 class Person(BaseModel):
@@ -25,6 +29,7 @@ class Person(BaseModel):
     issuer: str
     subject: str
     created_at: datetime
+    revoked_at: datetime | None
 
 
 def person_id(claims: dict[str, Any]) -> str:
@@ -59,6 +64,7 @@ def enrol(store: Store, claims: dict[str, Any]) -> Person:
                 owner=owner,
                 issuer=claims["iss"],
                 subject=claims["sub"],
+                revoked_at=_revocations(store).get(person_id(claims)),  # if a restore lost them
             )
             session.add(record)
             record_activity(session, record.name, "person.enrolled", record.name)
@@ -77,3 +83,46 @@ def list_people(store: Store) -> list[Person]:
     with store.database.reading() as session:
         records = session.scalars(select(PersonRecord).order_by(PersonRecord.created_at))
         return [Person.model_validate(record) for record in records]
+
+
+def set_revoked(store: Store, who: str, *, revoked: bool) -> list[str]:
+    """Shut out, or readmit, everyone with that name, owner or id. Return their names."""
+    named = or_(
+        PersonRecord.id == who, PersonRecord.name == who, PersonRecord.owner == who.casefold()
+    )
+    with store.database.writing() as session:
+        people = session.scalars(select(PersonRecord).where(named)).all()
+        if not people:
+            detail = f"Nobody who has signed on has the name, owner or id {quote(who)}."
+            raise NotFoundError("person_not_found", detail)
+        for person in people:
+            if revoked != bool(person.revoked_at):
+                _mark(session, person, now() if revoked else None)
+                store.ledger.write("person", person.id, {"id": person.id, "at": person.revoked_at})
+        return [person.name for person in people]
+
+
+def revoke_people_again(store: Store, session: Session) -> int:
+    """Revoke the restored people who were revoked after their backup, and count them."""
+    revoked = _revocations(store)
+    admitted = session.scalars(select(PersonRecord).filter_by(revoked_at=None))
+    again = [person for person in admitted if person.id in revoked]
+    for person in again:
+        _mark(session, person, revoked[person.id])
+    return len(again)
+
+
+def revoked_ids(session: Session) -> set[str]:
+    return set(session.scalars(select(PersonRecord.id).where(PersonRecord.revoked_at.is_not(None))))
+
+
+def _mark(session: Session, person: PersonRecord, revoked_at: datetime | None) -> None:
+    person.revoked_at = revoked_at
+    session.execute(delete(SessionRecord).filter_by(caller_id=person.id))
+    action = "person.revoked" if revoked_at else "person.readmitted"
+    record_activity(session, LOCAL.name, action, person.name)
+
+
+def _revocations(store: Store) -> dict[str, datetime]:
+    entries = store.ledger.read("person")
+    return {entry["id"]: datetime.fromisoformat(entry["at"]) for entry in entries if entry["at"]}

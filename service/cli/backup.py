@@ -53,10 +53,10 @@ def restore(
 
 
 def _since_the_backup(done: "Restored") -> str:
-    again = f"Applied again: {done.erasures:,} erasures, {done.revocations:,} revocations of keys."
+    again = f"Applied again: {done.erasures:,} erasures, {done.revocations:,} revocations."
     if done.known_since and done.known_since <= done.manifest.created_at:
         return again
-    unknown = "This data directory cannot know of erasures and revocations of keys"
+    unknown = "This data directory cannot know of erasures and revocations"
     if done.known_since is None:
         return f"{unknown} made since then. They are undone: repeat them."
     until = f"{done.known_since:%Y-%m-%d %H:%M:%S} UTC"

@@ -44,7 +44,7 @@ def create(
     from service.access.keys import create_key
 
     key, secret = create_key(open_installation(data_dir, may_be_new=True), name, role, owner)
-    _wait_for_servers()
+    wait_for_servers()
     if as_json:
         print_json(key.model_dump() | {"key": secret})
     else:
@@ -75,7 +75,7 @@ def revoke(
     from service.access.keys import revoke_key
 
     key = revoke_key(open_installation(data_dir), name)
-    _wait_for_servers()
+    wait_for_servers()
     typer.echo(f"Revoked {key.name}.")
 
 
@@ -90,7 +90,7 @@ def open_installation(data_dir: Path | None, *, may_be_new: bool = False) -> "St
     return open_data(settings)
 
 
-def _wait_for_servers() -> None:
+def wait_for_servers() -> None:
     """When the command returns, the change holds in every running process."""
     from service.storage.recent import MAX_AGE_SECONDS
 

@@ -6,11 +6,11 @@ import typer
 from rich.table import Table
 
 from service.cli.common import AsJson, DataDir, print_json, printable, terminal
-from service.cli.keys import open_installation
+from service.cli.keys import open_installation, wait_for_servers
 
-app = typer.Typer(
-    help="List the people who have signed on, and sign them out.", no_args_is_help=True
-)
+app = typer.Typer(help="List and revoke the people who have signed on.", no_args_is_help=True)
+
+Who = Annotated[str, typer.Argument(help="The person's name, owner or id.")]
 
 
 @app.command("list")
@@ -22,22 +22,31 @@ def list_all(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json(people)
         return
-    table = Table("Name", "Owner", "Subject", "First seen", box=None)
+    table = Table("Name", "Owner", "Subject", "First seen", "Revoked", box=None)
     for column in table.columns:
         column.overflow = "fold"  # an owner that is cut short cannot be copied
     for person in people:
         seen = f"{person.created_at:%Y-%m-%d %H:%M}"
-        table.add_row(person.name, person.owner, printable(person.subject), seen)
+        revoked = f"{person.revoked_at:%Y-%m-%d %H:%M}" if person.revoked_at else ""
+        table.add_row(person.name, person.owner, printable(person.subject), seen, revoked)
     terminal.print(table)
 
 
-@app.command("sign-out")
-def sign_out(
-    who: Annotated[str, typer.Argument(help="The person's name, owner or id.")],
-    data_dir: DataDir = None,
-) -> None:
-    """End a person's sessions. To keep them out, also take their groups away at the provider."""
-    from service.access.sessions import sign_out_person
+@app.command()
+def revoke(who: Who, data_dir: DataDir = None) -> None:
+    """End a person's sessions, and refuse their sign-ons and tokens. Their keys stay."""
+    from service.access.people import set_revoked
 
-    for name, ended in sign_out_person(open_installation(data_dir), who).items():
-        typer.echo(f"Signed out {name}. Sessions ended: {ended}.")
+    names = set_revoked(open_installation(data_dir), who, revoked=True)
+    wait_for_servers()
+    typer.echo(f"Revoked {', '.join(names)}. Any keys of theirs still work: see `keys list`.")
+
+
+@app.command()
+def readmit(who: Who, data_dir: DataDir = None) -> None:
+    """Let a person who was revoked sign on again."""
+    from service.access.people import set_revoked
+
+    names = set_revoked(open_installation(data_dir), who, revoked=False)
+    wait_for_servers()
+    typer.echo(f"Readmitted {', '.join(names)}.")

@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 
 from fairness.core.errors import InputError, quote
 from service.access.keys import revoke_again
+from service.access.people import revoke_people_again
 from service.applicants.erasing import finish_erasures
 from service.applicants.reapplying import record_later_erasures, recover_ids
 from service.jobs import durable
@@ -60,7 +61,7 @@ def restore(store: Store, source: Path, *, replace: bool = False) -> Restored:
                     _drop_records(store, session)
                 _restore_records(store, session, archive, manifest)
                 erasures = record_later_erasures(store, session)
-                revocations = revoke_again(store, session)
+                revocations = revoke_again(store, session) + revoke_people_again(store, session)
                 _restore_files(store.volume, archive, manifest.files)
             for file in _kept_files(store.volume) - {*manifest.files}:
                 store.volume.remove(file)

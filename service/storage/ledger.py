@@ -1,7 +1,7 @@
 """What a restore must not undo, kept in the data directory beside the database.
 
-It holds each erasure and each key's revocation as a small JSON file, and the secret that erased
-ids are hashed with, so that the database alone cannot confirm a guess at one.
+It holds each erasure, and each revocation of a key or a person, as a small JSON file. It also has
+the secret that erased ids are hashed with, so that the database alone cannot confirm a guess.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ from pydantic_core import to_json
 from service.kit.ids import now
 from service.storage.volume import Volume, sync
 
-Kind = Literal["began", "secret", "erasure", "revocation"]
+Kind = Literal["began", "secret", "erasure", "revocation", "person"]
 
 
 class Ledger:

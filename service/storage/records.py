@@ -400,6 +400,7 @@ class PersonRecord(Record):
     owner: Mapped[str]
     issuer: Mapped[str]
     subject: Mapped[str]
+    revoked_at: Mapped[datetime | None]
 
 
 class SessionRecord(Record):

@@ -59,7 +59,7 @@ def test_an_erasure_leaves_no_byte_and_outlives_a_restore(service, tmp_path):
             "Stop it first" in service.cli("restore", tmp_path / "before.zip", "--replace").stderr
         )
     said = service.cli("restore", tmp_path / "before.zip", "--replace").stdout
-    assert said.endswith("Applied again: 1 erasures, 1 revocations of keys.\n")
+    assert said.endswith("Applied again: 1 erasures, 1 revocations.\n")
     assert (held(service), logged_ids(service)) == (set(), others)
     assert ok(service.api.get(f"/v1/erasures/{receipt['id']}"))["erased"] == receipt["erased"]
     assert [key.name for key in list_keys(service.store) if key.revoked_at] == ["leaver"]

@@ -1,5 +1,6 @@
 """Sessions, on both databases and across processes."""
 
+import shutil
 from datetime import timedelta
 
 import pytest
@@ -7,12 +8,14 @@ from sqlalchemy import select
 
 from service.access import sessions
 from service.access.keys import create_key, key_digest, revoke_key
+from service.access.people import set_revoked
 from service.kit.ids import now
 from service.runtime.housekeeping import keep_house
 from service.storage.records import SessionRecord
 from service.web.roles import Role
 from tests.support.console import Client
 from tests.support.in_process import Service, run_command
+from tests.support.server import Api, ok, refused
 
 KEY = "an-admin-key"
 
@@ -69,30 +72,58 @@ def test_a_session_ends_after_twelve_hours_and_is_then_pruned(pair, provider, mo
         assert bool(stored(one)) == holds
 
 
-def test_the_operator_signs_out_one_person_and_settings_hold_at_once(pair, provider):
+def test_a_revoked_person_is_out_in_every_process_until_readmitted(pair, provider):
     one, _ = pair
     first, second, colleague = (
         secret_of(provider.console(one.url, name, "auditors")) for name in ("bo", "bo", "cy")
     )
+    apis = [Api(each.url, provider.token("bo", "auditors")) for each in pair]
     assert admitted(first, *pair)
-    assert "Sessions ended: 2" in one.cli("people", "sign-out", "Bo").stdout
-    assert [admitted(each, *pair) for each in (first, second, colleague)] == [False, False, True]
-    assert one.cli("people", "sign-out", "nobody").returncode == 2
+    assert [api.get("/v1/models").status_code for api in apis] == [200, 200]
 
+    assert "Revoked bo (person)." in one.cli("people", "revoke", "Bo").stdout
+    assert [admitted(each, *pair) for each in (first, second, colleague)] == [False, False, True]
+    for api in apis:
+        refused(api.get("/v1/models"), 403, "revoked")
+    client = Client(one.url)
+    assert "has revoked your access" in client.get(provider.authorize(client, "bo")).text
+    assert one.cli("people", "revoke", "nobody").returncode == 2
+
+    assert one.cli("people", "readmit", "bo (person)").returncode == 0
+    assert not admitted(first, *pair)
+    actions = [entry["action"] for entry in ok(apis[1].get("/v1/activity"))["items"]]
+    assert actions[:2] == ["person.readmitted", "person.revoked"]
+
+
+def test_a_session_has_the_roles_of_todays_settings(pair, provider):
+    one, _ = pair
+    secret = secret_of(provider.console(one.url, "cy", "auditors"))
     for change in ({"oidc_roles": "admins=admin"}, {"oidc_issuer": f"{provider.url}/other"}):
         with Service(one.folder, **one.settings | change) as restarted:
-            assert not admitted(colleague, restarted)
+            assert not admitted(secret, restarted)
+    assert admitted(secret, one)
 
 
-def test_a_restore_brings_back_people_but_no_session(pair, provider, database, tmp_path):
+def test_a_restore_brings_back_people_but_no_session_and_nobody_revoked(
+    pair, provider, database, tmp_path
+):
     one, _ = pair
     person = provider.console(one.url, "di", "auditors", preferred_username="first")
+    provider.console(one.url, "leaver", "auditors")
     assert one.cli("backup", tmp_path / "backup.zip").returncode == 0
+    provider.console(one.url, "newcomer", "auditors")
+    for who, revoked in (("leaver", True), ("newcomer", True), ("first", True), ("first", False)):
+        set_revoked(one.store, who, revoked=revoked)
+
     place = {"data_dir": tmp_path / "data", "database_url": database()}
     restored = Service(tmp_path, **one.settings | place)
+    shutil.copytree(one.data_dir / "ledger", restored.data_dir / "ledger")
     done = run_command("restore", tmp_path / "backup.zip", environment=restored.variables)
-    assert done.returncode == 0, done.stderr
+    assert "0 erasures, 1 revocations" in done.stdout, done.stderr
     with restored:
         assert not admitted(secret_of(person), restored)
         again = provider.console(restored.url, "di", "auditors", preferred_username="second")
         assert "first (person)" in again.get("/jobs").text
+        for who in ("leaver", "newcomer"):
+            api = Api(restored.url, provider.token(who, "auditors"))
+            refused(api.get("/v1/models"), 403, "revoked")

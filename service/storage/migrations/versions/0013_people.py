@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False, unique=True),
         *(sa.Column(name, sa.Text(), nullable=False) for name in ("owner", "issuer", "subject")),
+        sa.Column("revoked_at", sa.DateTime()),
     )
     op.create_table(
         "sessions",
