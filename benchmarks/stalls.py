@@ -16,14 +16,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 import xlsxwriter
+from sqlalchemy import insert, select
 
-from benchmarks.harness import Measurement
+from benchmarks.harness import Measurement, timed
 from benchmarks.serving import TASK
 from service.demo.population import loan_applications
-from service.kit.settings import MIB
+from service.kit.settings import MIB, Settings
+from service.storage.records import DecisionCountRecord, ModelRecord, VersionRecord
+from service.storage.store import Store
 from tests.support.server import Api, Server, ok
 
-LOG_ROWS, EXPLAINED, FIT_SECONDS = 200_000, 3_000, 10
+LOG_ROWS, EXPLAINED, MODELS, FIT_SECONDS = 200_000, 3_000, 500, 10
 PER_SECOND, TARGET_MS = 50, 250
 PREDICT = "/v1/models/loans/predict"
 
@@ -37,15 +40,24 @@ def run() -> list[Measurement]:
         training = api.upload(applicants.head(10_000))["id"]
         api.fit(name="loans", dataset_id=training, **TASK)
         api.fit(name="trees", dataset_id=training, learner="boosting", **TASK)
-        logged = {"dataset_id": api.upload(applicants)["id"], "id_column": "applicant_id"}
-        batch = api.wait(ok(api.post("/v1/models/loans/batches", json=logged), 202))
-        ok(api.delete(f"/v1/batches/{batch['id']}"), 204)  # so that erasures follow fast
         record = applicants.head(1).to_dicts()
         api.predict("loans", record)
-        return [
+        stalls = [
             _measure(work, chore, server.url, {"records": record})
             for work, chore in _chores(server, applicants)
         ]
+        return [*stalls, *_prompt_answers(api)]
+
+
+def _prompt_answers(api: Api) -> Iterator[Measurement]:
+    body = b'{"records":[' + b"1," * 10**6 + b"1]}"
+    for work, call, status, most in (
+        ("Refusing a bad body of 2 MB", partial(api.post, PREDICT, content=body), 413, 0.5),
+        (f"`/metrics` with {MODELS} models", partial(api.get, "/metrics"), 200, 1),
+    ):
+        seconds, response = timed(call, repeats=5)
+        assert response.status_code == status, response.text[:500]
+        yield Measurement(work, f"{seconds:.2f} s", target=f"under {most} s", met=seconds < most)
 
 
 def _chores(server: Server, applicants: pl.DataFrame) -> Iterator[tuple[str, Chore]]:
@@ -55,11 +67,25 @@ def _chores(server: Server, applicants: pl.DataFrame) -> Iterator[tuple[str, Cho
         response = api.post(path, **request)
         assert response.status_code in statuses, response.text[:500]
 
+    # As streams: given bytes, this client copies them over and over, and stalls its own threads.
+    def send_bodies() -> None:
+        for path, body in bodies * 2:
+            post(path, (413, 422), content=io.BytesIO(body))
+
+    def send_files() -> None:
+        for name, content in files:
+            post("/v1/datasets", (413,), files={"file": (name, io.BytesIO(content))})
+
+    def log_batch() -> None:
+        batch = api.wait(ok(api.post("/v1/models/loans/batches", json=logged), 202))
+        ok(api.delete(f"/v1/batches/{batch['id']}"), 204)  # so that erasures follow fast
+
+    bodies, files = [*_bad_bodies()], [*_hostile_files()]
+    logged = {"dataset_id": api.upload(applicants)["id"], "id_column": "applicant_id"}
     yield "Nothing else", partial(time.sleep, 2)
-    bodies = [partial(post, path, (413, 422), content=body) for path, body in _bad_bodies()]
-    yield "Bad bodies of 32 MiB", lambda: [send() for send in bodies * 2]
-    files = [partial(post, "/v1/datasets", (413,), files={"file": f}) for f in _hostile_files()]
-    yield "Hostile files", lambda: [send() for send in files]
+    yield f"A logged batch of {LOG_ROWS:,} rows", log_batch
+    yield "Bad bodies of 32 MiB", send_bodies
+    yield "Hostile files", send_files
     body = json.dumps({"records": applicants.head(EXPLAINED).to_dicts(), "explain": True})
     explain = partial(post, "/v1/models/trees/predict", (200,), content=body)
     yield f"Six `explain` calls of {EXPLAINED:,} records, boosting", partial(_at_once, explain, 6)
@@ -70,6 +96,11 @@ def _chores(server: Server, applicants: pl.DataFrame) -> Iterator[tuple[str, Cho
     noise = pl.from_numpy(np.random.default_rng(0).normal(size=(5_000, 500)).round(3))
     wide = api.upload(applicants.head(5_000).select("approved", "sex").hstack(noise))["id"]
     yield "A fit of 5,000 rows by 500 columns", partial(_fit_awhile, api, wide)
+    search = partial(api.get, "/v1/models/loans/decisions", params={"version": 2})
+    yield "Searches for a version with no decision", lambda: [ok(search()) for _ in range(200)]
+    _copy_model(server, "loans", MODELS - 2)
+    scrape = partial(api.get, "/metrics")
+    yield f"Scrapes of {MODELS} models", lambda: [scrape().raise_for_status() for _ in range(10)]
 
 
 def _measure(work: str, chore: Chore, url: str, body: dict[str, Any]) -> Measurement:
@@ -142,3 +173,15 @@ def _fit_awhile(api: Api, dataset_id: str) -> None:
     job = ok(api.post("/v1/models", json={"name": "wide", "dataset_id": dataset_id, **TASK}), 202)
     assert ok(api.get(f"/v1/jobs/{job['id']}", params={"wait": FIT_SECONDS}))["status"] != "failed"
     api.post(f"/v1/jobs/{job['id']}/cancel")
+
+
+def _copy_model(server: Server, name: str, times: int) -> None:
+    """With its hourly counts, so that each copy has decisions to monitor."""
+    database = Store(Settings(**server.settings)).database
+    keys = {ModelRecord: "name", VersionRecord: "name", DecisionCountRecord: "model"}
+    with database.writing() as session:
+        for record, key in keys.items():
+            rows = session.execute(select(record.__table__).filter_by(**{key: name})).all()
+            copies = [row._asdict() | {key: f"copy-{n}"} for n in range(times) for row in rows]
+            session.execute(insert(record), copies)
+    database.close()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from service.kit.settings import Limits, Settings
 
 ROOT = Path(__file__).parents[2]
+SCALE = "docker-compose.scale.yml"
 LIMITS = {f"EVENHAND_{name.upper()}": "7" for name in Limits.model_fields}
 
 
@@ -22,7 +24,7 @@ def services_of(file):
     return json.loads(subprocess.check_output(command, env=environment))["services"]
 
 
-@pytest.mark.parametrize("file", ["docker-compose.yml", "docker-compose.scale.yml"])
+@pytest.mark.parametrize("file", ["docker-compose.yml", SCALE])
 def test_ports_are_on_loopback_and_data_is_in_a_named_volume(file):
     services = services_of(file).values()
     assert {port["host_ip"] for s in services for port in s.get("ports", [])} == {"127.0.0.1"}
@@ -33,3 +35,16 @@ def test_ports_are_on_loopback_and_data_is_in_a_named_volume(file):
         assert f"EVENHAND_DATA_DIR={volume['target']}\n" in (ROOT / "Dockerfile").read_text()
         assert set(service["environment"]) - {"PGPASSWORD"} <= settings
         assert LIMITS.items() <= service["environment"].items()
+
+
+def test_postgresql_takes_the_connections_that_the_manual_asks_for():
+    manual = " ".join((ROOT / "docs" / "operations.md").read_text().split())
+    asked = re.search(r"opens about (\d+) at most. A worker and its jobs need about (\d+)", manual)
+    each, services = {"serve": int(asked[1]), "worker": int(asked[2])}, services_of(SCALE)
+    needed = sum(
+        each[service["command"][1]] * service.get("deploy", {}).get("replicas", 1)
+        for service in services.values()
+        if "build" in service
+    )
+    given = re.search(r"max_connections=(\d+)", " ".join(services["postgres"]["command"]))
+    assert int(given[1]) > needed > 0

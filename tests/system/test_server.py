@@ -8,7 +8,7 @@ import pytest
 
 from service.kit.settings import Settings
 from service.runtime.housekeeping import keep_house
-from service.runtime.server import listen
+from service.runtime.server import _Server, listen
 from tests.support.in_process import Service
 from tests.support.installation import assert_consistent
 from tests.support.server import EVENHAND, Api, Server, eventually, ok, refused
@@ -45,6 +45,11 @@ def test_every_address_includes_ipv4():
     with listen(Settings(host="::", port=0)) as listener:
         for host in ("127.0.0.1", "::1"):
             socket.create_connection((host, listener.getsockname()[1])).close()
+
+
+def test_an_idle_connection_outlasts_a_balancers_minute(tmp_path):
+    with Service(tmp_path) as service:
+        assert _Server(service.store).config.timeout_keep_alive > 60
 
 
 def test_without_keys_a_proxys_callers_are_refused(api):
