@@ -112,7 +112,7 @@ def coefficients(model: Model) -> Grid | None:
 def _terms(feature: Feature, term: Term) -> Iterator[tuple[str, np.ndarray]]:
     if isinstance(term, Line):
         yield f"Per unit above {term.center:z,.6g}", term.slopes
-        yield "Empty", term.missing
+        yield "Empty", term.missing.round(12) + 0.0  # a mean of centered terms is 0 but for noise
     elif term.edges is None and len(feature.labels) <= _MOST_TERMS:
         yield from zip(feature.labels, term.table.T[FIRST_CODE:], strict=True)
         yield from zip(("Empty", "Any other value"), term.table.T[:FIRST_CODE], strict=True)

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 
 from fairness.core.errors import InputError
+from fairness.methods.options import resolve_options
 from fairness.serving.deciding import decide_records
 from fairness.workflows.changes import differences
-from tests.support.applicants import FEATURES, applicants, fit, given
+from fairness.workflows.fitting import fit_model
+from tests.support.applicants import FEATURES, applicants, fit, given, task_for
 
 PAST = applicants(400).with_columns(pl.col("debt") * 20_000, half=pl.col("income") > 0)
 BLIND = {"method": "baseline"}
@@ -52,6 +56,12 @@ def test_each_change_and_its_reverse(frame, options, task, forth, back):
         records = rows.select(*needed, *filter(None, [old.id_column])).to_dicts()
         assert not is_refused(old, records)
         assert differences(old, other).breaking or not is_refused(other, records)
+
+
+def test_another_outcome_in_the_same_words():
+    task = replace(task_for({}), target="late")
+    other = fit_model(PAST.rename({"repaid": "late"}), task, resolve_options({}))
+    assert found(OLD, other) == found(other, OLD) == {"outcome": True}
 
 
 def test_a_blind_rule_that_forgets_a_group_would_hide_it_from_the_log():

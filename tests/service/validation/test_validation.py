@@ -8,7 +8,9 @@ from unittest.mock import patch
 import polars as pl
 import pytest
 
+from service.models.catalog import load_version
 from service.storage.records import BacktestRecord, VersionRecord
+from service.validation.grids import coefficients
 from tests.support.console import Client
 from tests.support.imports import SCORECARD, imported, warning_codes
 from tests.support.installation import LOANS, submit
@@ -194,6 +196,25 @@ def test_the_console_asks_before_it_breaks_callers(server, api, name, loans, loa
     assert ok(api.get(f"/v1/models/{name}"))["version"] == 1
     assert "now live" in page.send({"reason": "Parity.", "breaks": "1"}).text
     assert ok(api.get(f"/v1/models/{name}/versions/2/history"))["items"][-1]["note"] == "Parity."
+
+
+def test_the_documents_coefficients_add_up_to_the_served_scores(server, api, recent):
+    terms = coefficients(load_version(server.store, "loans", 1)[1]).rows
+    records = recent.head(60).to_dicts()
+    records[0] |= {"income": None, "housing": "a boat", "purpose": None}
+
+    def amount(row, record):
+        value = record.get(row["name"])
+        if row["term"].startswith("Per unit above"):
+            center = float(row["term"].split()[-1].replace(",", ""))
+            return 0 if value is None else value - center
+        named = {None: "Empty", "a boat": "Any other value"}.get(value, value)
+        return row["name"] == "Intercept" or row["term"] == named
+
+    for record, served in zip(records, api.predict("loans", records, trial=True), strict=True):
+        own = (row for row in terms if row["group"] in ("All", record["sex"]))
+        total = sum(row["value"] * amount(row, record) for row in own)
+        assert total == pytest.approx(served["score"], abs=1e-4)
 
 
 def test_the_model_document(server, api, recent, loans_request, loans_model, tmp_path):
