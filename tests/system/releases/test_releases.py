@@ -66,4 +66,7 @@ def test_a_release_opens_whole(request, tmp_path, archive, source):
             logged = [prediction.pop("decision_id") for prediction in predictions]
             assert_holds(api.predict(name, **expected["request"], explain=True), predictions, name)
             assert_holds(ok(api.get(f"/v1/decisions/{logged[0]}")), predictions[0], name)
+            assert "Made by" in api.get(f"/v1/models/{name}/versions/1/report").text
         assert api.fit(name="logistic", **expected["task"])["version"] == 3
+        assert ok(api.run_job("/v1/models/logistic/versions/3/backtests"))["compared"]
+        assert not ok(api.get("/v1/models/logistic/versions/3/changes"))["breaks_callers"]
