@@ -110,7 +110,8 @@ def _protected(response: Response) -> Response:
 
 def _problem_page(request: Request, error: Exception) -> Response:
     problem = problem_from(error)
-    values = {"problem": problem, "request_id": request_id.get()}
+    values: dict[str, Any] = {"problem": problem, "request_id": request_id.get()}
+    values["signing_in"] = request.url.path.startswith("/sign-in")
     return show(request, "problem.html", values, problem.status)
 
 
