@@ -81,4 +81,6 @@ def test_no_faulty_answer_signs_anyone_on(person, provider):
     person.sees("did not sign you in")
     sign_on(person, "visitor")
     person.sees("no group of yours that has a role here")
+    person.press("Back to signing in")
+    expect(person.field("Key")).to_be_visible()
     assert sessions(person) == []

@@ -46,7 +46,7 @@ def test_a_bare_proxy_does_not_open_a_service_that_has_no_key(server, tmp_path):
     assert "No key is needed" in server.output
 
 
-def test_the_recipe_serves_over_tls_and_shuts_out_a_service_with_no_key(server, tmp_path):
+def test_the_recipe_serves_over_tls_and_shuts_out_a_service_with_no_key(server, provider, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     names = ["-addext", "subjectAltName=IP:127.0.0.1"]
@@ -62,7 +62,7 @@ def test_the_recipe_serves_over_tls_and_shuts_out_a_service_with_no_key(server, 
     (tmp_path / "pid").unlink()
 
     with (
-        Server(tmp_path, "--no-worker", require_key=True) as locked,
+        Server(tmp_path, "--no-worker", require_key=True, **provider.settings) as locked,
         nginx(tmp_path, site.replace("http://127.0.0.1:8000", locked.url)) as port,
     ):
         [secret], client = re.findall(r"eh_\S+", locked.output), through(port)
@@ -73,3 +73,11 @@ def test_the_recipe_serves_over_tls_and_shuts_out_a_service_with_no_key(server, 
         signed_in = client.post("/sign-in", data={"token": token, "key": secret})
         assert "Secure" in signed_in.headers["set-cookie"]
         assert client.get("/").status_code == 200
+
+        provider.add("ada", "auditors")
+        person = through(port)
+        back = provider.authorize(person, "ada")
+        assert back.startswith(f"https://127.0.0.1:{port}/sign-in/callback?")
+        assert person.get(back).status_code == 303
+        assert {cookie.secure for cookie in person.cookies.jar} == {True}
+        assert "ada (person)" in person.get("/").text

@@ -5,11 +5,12 @@ import re
 import pytest
 from sqlalchemy import select
 
-from service.access.keys import KeyRing, ensure_first_key, key_digest
+from service.access.keys import KeyRing, ensure_first_key, key_digest, list_keys
 from service.kit.logs import log
 from service.kit.settings import Settings
 from service.runtime.opening import open_store
 from service.storage.records import KeyRecord
+from service.web.roles import Role
 from tests.support.in_process import Service
 from tests.support.server import Api, ok, refused
 
@@ -117,24 +118,41 @@ def locked(tmp_path_factory):
         yield server, {r: create_key(server, f"the {r}", r) for r in ("admin", *ALLOWED)}
 
 
-def test_every_route_against_every_role(locked):
-    server, keys = locked
+@pytest.fixture
+def with_sign_on(locked, provider):
+    with Service(locked[0].folder, no_worker=True, **provider.settings) as server:
+        yield server
+
+
+def test_every_route_against_every_role(locked, with_sign_on, provider):
+    server, keys = with_sign_on, locked[1]
+    assert {*keys} == {*Role}
     routes = {
         f"{method.upper()} {re.sub('{[^}]+}', '_', path)}"
         for path, operations in ok(server.api.get("/openapi.json"))["paths"].items()
         for method in operations
     }
 
-    def admitted(key, refusal):
+    def admitted(key, refusal, cookies=None):
         api = Api(server.url, key)
+        api.cookies = cookies
         statuses = {route: api.request(*route.split()).status_code for route in routes}
         assert not {401, 403, 500} - {refusal} & set(statuses.values())
         return {route for route, status in statuses.items() if status != refusal}
 
-    assert admitted(keys["admin"], None) == routes
+    def person(*roles):
+        return provider.token("ada", *(f"{role}s" for role in roles))
+
+    assert admitted(keys["admin"], None) == admitted(person("admin"), None) == routes
     assert admitted(None, 401) == admitted("eh_wrong", 401) == PUBLIC
     for role, allowed in ALLOWED.items():
-        assert admitted(keys[role], 403) == allowed
+        assert admitted(keys[role], 403) == admitted(person(role), 403) == allowed
+    both = ALLOWED["predictor"] | ALLOWED["approver"]
+    assert admitted(person("predictor", "approver"), 403) == both
+    assert admitted(person(), 403) == PUBLIC
+    session = provider.console(server.url, "ada", "admins").cookies
+    assert admitted(session["evenhand_session"], 401, session) == PUBLIC
+    assert admitted(None, 401, session) == PUBLIC
 
 
 def test_keys_are_stored_hashed_listed_and_revoked(locked):
@@ -164,6 +182,13 @@ def test_a_key_is_its_owners_and_by_default_its_names(tmp_path):
         own, nightly = (asyncio.run(KeyRing(server.store).caller(each)) for each in secrets)
     assert own.owner == nightly.owner == "ada"
     assert own.id != nightly.id
+
+
+def test_a_required_key_is_made_once_and_needed_on_loopback(tmp_path):
+    with Service(tmp_path, require_key=True) as server:
+        refused(server.api.get("/v1/models"), 401, "key_required")
+        assert ensure_first_key(server.store) is None
+        assert [key.name for key in list_keys(server.store)] == ["first"]
 
 
 def test_keys_are_not_looked_for_in_a_mistyped_directory(server, tmp_path):

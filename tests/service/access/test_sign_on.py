@@ -5,13 +5,16 @@ import json
 import time
 from base64 import urlsafe_b64encode
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import AsyncMock
 
+import httpx
 import pytest
 from joserfc.jwk import OctKey, RSAKey
 
 from service.access import provider as calls
 from service.access.door import Door
-from service.access.keys import create_key
+from service.access.keys import create_key, revoke_key
+from service.access.people import person_id
 from service.access.sign_on import sign_on_of
 from service.kit.logs import log
 from service.kit.settings import Settings
@@ -90,18 +93,64 @@ def test_a_person_with_no_role_is_refused_and_not_kept(service, provider, groups
     assert "visitor" not in service.cli("people", "list").stdout
 
 
-def test_a_person_and_their_key_have_one_owner_whatever_the_claims_become(service, provider):
+def test_a_person_keeps_their_first_owner_whatever_the_claims_become(service, provider):
     def person(email):
         return caller(service, provider.token("17", "admins", email=email, email_verified=True))
 
-    key = caller(service, create_key(service.store, "nightly", Role.ADMIN, "ADA@bank.example")[1])
     first, later = person("Ada@Bank.example"), person("other@bank.example")
     assert first == later
-    assert (first.owner, first.name) == (key.owner, "ada@bank.example (person)")
+    assert (first.owner, first.name) == ("ada@bank.example", "ada@bank.example (person)")
     assert "ada@bank.example (person)" in service.cli("people", "list", "--json").stdout
 
     unverified = provider.token("18", "admins", email="chief@bank.example", email_verified="false")
     assert caller(service, unverified).owner == "18"
+
+
+def test_a_person_predicts_with_a_token(prefitted, provider, loans):
+    body = {"records": loans.head(1).to_dicts()}
+    with Service(prefitted.copy(), **provider.settings) as service:
+
+        def predict(*groups, **changes):
+            api = Api(service.url, provider.token("teller", *groups, **changes))
+            return api.post("/v1/models/loans/predict", json=body)
+
+        ok(predict("predictors"))
+        refused(predict("auditors"), 403, "forbidden")
+        refused(predict("predictors", exp=int(time.time()) - 60), 401, "invalid_token")
+        auditor = Api(service.url, provider.token("ada", "auditors"))
+        [entry] = ok(auditor.get("/v1/models/loans/decisions"))["items"]
+        assert entry["created_by"] == "teller (person)"
+
+
+def test_a_person_and_their_key_cannot_approve_each_others_work(prefitted, provider):
+    with Service(prefitted.copy(), require_approval=True, **provider.settings) as service:
+
+        def person(subject, email):
+            token = provider.token(subject, "admins", email=email, email_verified=True)
+            return Api(service.url, token)
+
+        def approve(api, name):
+            return api.post(f"/v1/models/{name}/versions/1/approvals", json={"note": "Checked."})
+
+        key = Api(service.url, create_key(service.store, "job", Role.ADMIN, "ADA@bank.example")[1])
+        person("17", "Ada@Bank.example").fit(name="by-person", **prefitted.request)
+        key.fit(name="by-key", **prefitted.request)
+        renamed, second_account = person("17", "new@bank.example"), person("18", "ada@bank.example")
+        for name in ("by-person", "by-key"):
+            for api in (key, renamed, second_account):
+                refused(approve(api, name), 403, "own_version")
+            approval = ok(approve(person("19", "bo@bank.example"), name), 201)
+            assert approval["created_by"] == "bo@bank.example (person)"
+
+
+def test_an_id_is_never_given_to_another(service, provider):
+    keys = []
+    for _ in range(2):
+        keys.append(caller(service, create_key(service.store, "twice", Role.ADMIN)[1]))
+        revoke_key(service.store, "twice")
+    tokens = [provider.token(s, "admins", preferred_username="twice") for s in ("a", "A")]
+    assert len({each.id for each in (*keys, *(caller(service, t) for t in tokens))}) == 4
+    assert person_id({"iss": "one", "sub": "a"}) != person_id({"iss": "other", "sub": "a"})
 
 
 def test_nobody_is_recorded_under_a_name_that_another_has(service, provider):
@@ -206,16 +255,20 @@ def test_a_token_is_no_key_for_the_console(service, provider):
 
 
 def test_an_issuer_shuts_a_service_that_has_no_key_and_no_issuer_fetches_nothing(
-    provider, tmp_path
+    provider, tmp_path, monkeypatch
 ):
-    before = provider.fetches
+    sent = AsyncMock(side_effect=httpx.ConnectError("refused"))
+    monkeypatch.setattr(httpx.AsyncClient, "send", sent)
     with Service(tmp_path, **provider.settings) as service:
         refused(service.api.get("/v1/models"), 401, "key_required")
     with Service(tmp_path) as service:
         refused(models(service, provider.token("ada", "admins")), 401, "invalid_key")
         assert "organization" not in Client(service.url).get("/sign-in").text
         assert Client(service.url).get("/sign-in/provider").status_code == 404
-    assert provider.fetches == before
+    sent.assert_not_called()
+    with Service(tmp_path, **provider.settings) as service:
+        refused(models(service, provider.token("ada", "admins")), 503, "provider_unavailable")
+    sent.assert_called_once()
 
 
 @pytest.mark.parametrize(

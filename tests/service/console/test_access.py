@@ -70,6 +70,12 @@ def furnished(tmp_path_factory, loans):
         yield service
 
 
+@pytest.fixture(scope="module")
+def with_sign_on(furnished, provider):
+    with Service(furnished.folder, **furnished.settings | provider.settings) as service:
+        yield service
+
+
 def send(client, method, pattern, **options):
     """Nothing has the name or id 404, so no request changes anything."""
     return client.request(method, pattern.replace("*", "404"), **options)
@@ -81,14 +87,24 @@ def test_the_table_above_names_every_route():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("role", Role)
-def test_each_route_admits_just_its_roles(furnished, role):
-    client = Client(furnished.url, furnished.keys[role])
+def test_each_route_admits_just_its_roles(furnished, with_sign_on, provider, role):
+    check_routes(Client(furnished.url, furnished.keys[role]), {role})
+    check_routes(provider.console(with_sign_on.url, "ada", f"{role}s"), {role})
+
+
+def test_a_person_has_the_role_of_each_of_their_groups(with_sign_on, provider):
+    client = provider.console(with_sign_on.url, "ada", "reviewers", "staff", "predictors")
+    check_routes(client, {"reviewer", "predictor"})
+
+
+def check_routes(client, roles):
     form = {"token": client.token()}
     for method, pattern in ROUTES:
         if pattern not in PUBLIC:
-            status = send(client, method, pattern, data=form, follow_redirects=True).status_code
-            expected = (200, 404, 422) if role in ALLOWED[pattern] else (403,)
-            assert status in expected, (method, pattern)
+            answer = send(client, method, pattern, data=form, follow_redirects=True)
+            expected = (200, 404, 422) if roles & ALLOWED[pattern] else (403,)
+            assert answer.status_code in expected, (method, pattern)
+            assert answer.url.path != "/sign-in"
 
 
 @pytest.mark.parametrize("role", [Role.AUDITOR, Role.PREDICTOR])
@@ -111,8 +127,13 @@ def _regex(pattern):
     return pattern.replace("*", "[^/]+")
 
 
-def test_without_a_key_every_route_leads_to_sign_in(furnished):
-    client = Client(furnished.url)
+@pytest.mark.parametrize("signed_out", [False, True])
+def test_without_a_session_every_route_leads_to_sign_in(with_sign_on, provider, signed_out):
+    client = Client(with_sign_on.url)
+    if signed_out:  # with a copy of the cookie
+        person = provider.console(with_sign_on.url, "ada", "admins")
+        client.cookies = dict(person.cookies)
+        person.submit("/sign-out")
     form = {"token": client.token()}
     for method, pattern in ROUTES:
         if pattern not in PUBLIC:
@@ -145,6 +166,8 @@ def test_with_no_keys_there_is_no_sign_in_and_only_this_machine_is_served(server
     client = Client(server.url)
     assert client.get("/sign-in").headers["location"] == "/"
     assert "Sign out" not in client.get("/").text
+    assert "There is no key, so anyone here is an admin" in client.get("/").text
+    assert client.get("/", headers={"X-Forwarded-Proto": "https"}).status_code == 403
     assert client.get("/", headers={"Host": "evenhand.example"}).status_code == 403
     foreign = {"Origin": "http://evenhand.example"}
     form = {"token": client.token()}
@@ -158,7 +181,7 @@ def test_the_cookie_is_guarded_and_the_api_ignores_it(furnished):
     assert "eh_mistyped" not in wrong.text
 
     cookie = client.submit("/sign-in", key=key).headers["set-cookie"].split("; ")
-    assert {"HttpOnly", "SameSite=lax"} < set(cookie)
+    assert {"HttpOnly", "SameSite=lax", "Max-Age=43200"} < set(cookie)
     assert "Secure" not in cookie
     assert client.get("/").status_code == 200
     assert client.get("/v1/models").status_code == 401
