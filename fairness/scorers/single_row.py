@@ -14,7 +14,7 @@ _RAW_SCORE, _FLOAT64, _ALL_TREES = 1, 1, -1
 @cache
 def _library() -> ctypes.PyDLL:
     """The loaded library again, but keeping the GIL: giving it up costs more than these calls."""
-    from lightgbm.basic import _LIB
+    from lightgbm.libpath import _LIB
 
     return ctypes.PyDLL(_LIB._name)
 

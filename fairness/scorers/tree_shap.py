@@ -8,8 +8,10 @@ passed, and o is 1 if this row passes. Feature i gets v (o_i - z_i) times the in
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fairness.core.arrays import Bools, Floats, Ints
@@ -25,7 +27,7 @@ def entries(text: str, key: str) -> list[list[str]]:
     return [line.split() for line in re.findall(f"\n{key}=(.*)", text)]
 
 
-def _joined(trees: Sequence[str], key: str, kind: type = int) -> Floats:
+def _joined(trees: Sequence[str], key: str, kind: type = int) -> NDArray[Any]:
     return np.array([kind(value) for own in entries("\n".join(trees), key) for value in own], kind)
 
 
@@ -56,7 +58,7 @@ class _Splits:
             codes = table.take(self._coded, axis=1).astype(int)
             outside = self._outside.take(self._starts + codes, mode="clip")
             right[:, self._on_categories] = outside | (codes >= self._sizes)
-        return right
+        return np.asarray(right)
 
 
 @dataclass(frozen=True)
