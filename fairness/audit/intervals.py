@@ -2,7 +2,7 @@
 
 Each function takes numbers, or arrays of one shape, and returns the lower and the upper ends.
 `x` of a group's `n` rows are favorable, and `x0` of the reference's `n0`. Rows must be positive.
-statsmodels is imported late, because it takes over a second to load.
+The tests hold them to statsmodels, which takes longer to load than a large audit takes to run.
 """
 
 import numpy as np
@@ -22,10 +22,10 @@ def critical_z(confidence: float) -> float:
 
 def rate_interval(x: ArrayLike, n: ArrayLike, confidence: float = 0.95) -> tuple[Floats, Floats]:
     """Wilson's score interval for a rate."""
-    from statsmodels.stats.proportion import proportion_confint
-
     x, n = _floats(x, n)
-    low, high = proportion_confint(x, n, alpha=1 - confidence, method="wilson")
+    z = critical_z(confidence)
+    center, margin = x + z**2 / 2, z * np.sqrt(x * (n - x) / n + z**2 / 4)
+    low, high = (center - margin) / (n + z**2), (center + margin) / (n + z**2)
     # Rounding must not leave a rate of 0 or 1 outside its own interval.
     return np.clip(low, 0, x / n), np.clip(high, x / n, 1)
 
@@ -34,10 +34,11 @@ def cvs_interval(
     x: ArrayLike, n: ArrayLike, x0: ArrayLike, n0: ArrayLike, confidence: float = 0.95
 ) -> tuple[Floats, Floats]:
     """Newcombe's hybrid score interval for the reference's rate minus the group's."""
-    from statsmodels.stats.proportion import confint_proportions_2indep
-
-    counts = _floats(x0, n0, x, n)
-    low, high = confint_proportions_2indep(*counts, method="newcomb", alpha=1 - confidence)
+    x, n, x0, n0 = _floats(x, n, x0, n0)
+    rate, (least, most) = x / n, rate_interval(x, n, confidence)
+    rate0, (least0, most0) = x0 / n0, rate_interval(x0, n0, confidence)
+    low = rate0 - rate - np.hypot(rate0 - least0, most - rate)
+    high = rate0 - rate + np.hypot(most0 - rate0, rate - least)
     return np.maximum(low, -1), np.minimum(high, 1)
 
 

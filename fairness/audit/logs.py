@@ -1,7 +1,7 @@
 """A decision log in any of the forms that callers hold, as named columns."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -15,6 +15,9 @@ from fairness.data.missing import Codes, blanked
 # How the missing values of Python, NumPy and pandas print.
 _MISSING_OBJECTS = frozenset({"nan", "NaN", "NaT", "<NA>"})
 
+# The different lines of a log, and how many times each is there.
+Counted = tuple[pl.LazyFrame, pl.Series]
+
 
 @dataclass(frozen=True)
 class Log:
@@ -27,6 +30,8 @@ class Log:
     select: Callable[[Mapping[str, Kind]], pl.LazyFrame]
     # The log with some columns' codes read as empty, if that must precede reading them.
     blanking: Callable[[Mapping[str, Codes]], "Log"] | None = None
+    # What `select` gives, if the log can count its lines quickly.
+    counted: Callable[[Mapping[str, Kind]], Counted | None] = lambda _: None
 
     def without(self, missing: Mapping[str, Codes]) -> "Log":
         if self.blanking:
@@ -40,7 +45,7 @@ class Log:
                 if name in missing
             )
 
-        return replace(self, select=select)
+        return Log(self.names, select)
 
     def find(self, name: str, field: str) -> str:
         return name if name in self.names else find_column(name, self.names, field=field)

@@ -80,7 +80,7 @@ def audit_decisions(
     frame = Frame(log.select(kinds), options)
     for analysis in analyses:
         analysis.read(frame)
-    tally = frame.tally()
+    tally = frame.tally(log.counted(kinds))
 
     study = Study(Cells(frame, tally), options.reference)
     study.test_gaps()

@@ -2,13 +2,14 @@
 
 import polars as pl
 
+from fairness.audit.logs import Counted
 from fairness.audit.options import Options, Outcome, is_number
 from fairness.audit.reading import Reader
 from fairness.core.errors import InputError, quote
 from fairness.core.values import number
 from fairness.data.groups import UNSTATED_CODES
 
-# Near this size, rounding leaves Fisher's p good to about three digits.
+# Fisher's test takes time and memory as the root of the rows.
 MAX_TALLIED_ROWS = 2_000_000_000
 
 _HEAD_ROWS = 100_000
@@ -19,8 +20,9 @@ _BANDS = "Name a column with fewer values, or put numbers into bands with `bins`
 class Frame(Reader):
     """The cleaned frame, to which each analysis adds what it needs. It stays lazy.
 
-    `columns` are made from the log's. The tally counts by `keys` and adds up `sums`, both made
-    from `columns`. A column that is in neither costs nothing, until an analysis asks for rows.
+    `columns` are made from the log's, each line from that line alone. The tally counts by `keys`
+    and adds up `sums`, both made from `columns`. A column that is in neither costs nothing, until
+    an analysis asks for rows.
     """
 
     def __init__(self, log: pl.LazyFrame, options: Options) -> None:
@@ -59,16 +61,17 @@ class Frame(Reader):
             self.add_key(f"{field}_{i}", cells)
             self._limits.append((f"{field}_{i}", column, most, code, f"{why} {_BANDS}"))
 
-    def cleaned(self) -> pl.LazyFrame:
+    def cleaned(self, counted: Counted | None = None) -> pl.LazyFrame:
         """The checked cells of each line of the log, with the `rows` that it stands for."""
         self.check()
-        lines = self.frame.select(**self.columns)
-        lines = lines.filter(pl.col("rows") > 0) if self.options.count else lines
-        return lines.with_columns(**self.keys, **{} if self.options.count else {"rows": 1.0})
+        lines = (counted[0] if counted else self.frame).select(**self.columns)
+        lines = lines.with_columns(**self.keys, **{} if self.options.count else {"rows": 1.0})
+        lines = lines.with_columns(pl.col("rows") * counted[1]) if counted else lines
+        return lines.filter(pl.col("rows") > 0) if self.options.count else lines
 
-    def tally(self) -> pl.DataFrame:
+    def tally(self, counted: Counted | None = None) -> pl.DataFrame:
         """The keys, `rows`, and each sum for each share of the rows: `weight_0`…."""
-        rows, keys = self.cleaned(), list(self.keys)
+        rows, keys = self.cleaned(counted), list(self.keys)
         if self.options.id_column:
             self.refuse_repeated_ids(self.options.id_column)
         # A column of ids or raw scores shows itself early, before it can fill memory.

@@ -1,7 +1,6 @@
 """Tests of the difference between two rates, and their adjustment for many groups."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,11 +10,11 @@ def pooled_z(
     favorable: float, rows: float, reference_favorable: float, reference_rows: float
 ) -> float | None:
     """The pooled two-proportion Z, negative when the group's rate is the lower."""
-    from statsmodels.stats.proportion import proportions_ztest
-
-    if not 0 < favorable + reference_favorable < rows + reference_rows:
+    approved, total = favorable + reference_favorable, rows + reference_rows
+    if not (0 < approved < total and rows and reference_rows):
         return None
-    return float(proportions_ztest([favorable, reference_favorable], [rows, reference_rows])[0])
+    variance = approved / total * (1 - approved / total) * (1 / rows + 1 / reference_rows)
+    return float(favorable / rows - reference_favorable / reference_rows) / math.sqrt(variance)
 
 
 def exact_p_value(
@@ -23,31 +22,25 @@ def exact_p_value(
 ) -> float | None:
     """Fisher's two-sided exact test, which needs rows on both sides.
 
-    The tails are SciPy's. Its `fisher_exact` is slow to find where the far one starts, which took
-    half the time of a whole audit, so that search is done here.
+    SciPy's takes longer to load, and to run on large counts, than the rest of an audit.
     """
-    from scipy.stats import hypergeom
-
     if not rows or not reference_rows:
         return None
     x, n, total = int(favorable), int(rows), int(rows + reference_rows)
     drawn = x + int(reference_favorable)
-    if x * total > n * drawn:  # by symmetry, make the observed count the low one
-        x, n = drawn - x, total - n
-
-    def surprise(k: int) -> float:
-        """Minus the log of the probability of `k`, but for a constant."""
-        cells = k, n - k, drawn - k, total - n - drawn + k
-        return math.fsum(math.lgamma(cell + 1) for cell in cells)
-
+    mean = n * drawn / total
+    # By Bernstein's inequality, the tables further out have less probability than a float holds.
+    reach = 500 + 40 * math.sqrt(2 * mean * (1 - drawn / total) * (1 - n / total))
+    first, last = max(0, n + drawn - total, int(mean - reach)), min(n, drawn, int(mean + reach))
+    if not first <= x <= last:
+        return 0.0
+    # Each table's log-probability, but for a constant, follows from that of the one before.
+    k = np.arange(first, last, dtype=float)
+    steps = np.log((n - k) * (drawn - k) / ((k + 1) * (total - n - drawn + k + 1)))
+    logs = np.append(0, np.cumsum(steps))
+    chances = np.exp(logs - logs.max())
     # As in R, tables that are equally likely up to rounding count as equally extreme.
-    observed = surprise(x) - 1e-7
-    mode = (n + 1) * (drawn + 1) // (total + 2)
-    far = bisect_left(range(min(n, drawn) + 1), observed, lo=mode, key=surprise)
-    if far == mode:
-        return 1.0
-    tails = hypergeom.cdf(x, total, n, drawn) + hypergeom.sf(far - 1, total, n, drawn)
-    return min(float(tails), 1.0)
+    return min(float(chances[logs <= logs[x - first] + 1e-7].sum() / chances.sum()), 1.0)
 
 
 def comparisons(groups: int, *, reference_named: bool) -> int:

@@ -1,10 +1,11 @@
 """The stored cells: text under positional keys, so that no user's name reaches a query."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,6 +20,7 @@ MISSING_MARK = f"(?i)^(?:{'|'.join(re.escape(mark) for mark in sorted(MISSING_NU
 
 _SLICE_ROWS = 2**20
 _SLICE_GROUPS = 32  # a row group is a few megabytes of the file, so long cells make short slices
+_MOST_COMBINATIONS = 2**16
 
 
 def key(position: int) -> str:
@@ -84,6 +86,39 @@ def slices(file: pq.ParquetFile, column_key: str) -> Iterator[pl.DataFrame]:
     rows = min(_SLICE_ROWS, _SLICE_GROUPS * file.metadata.num_rows // file.num_row_groups)
     for batch in file.iter_batches(rows, columns=[column_key], use_threads=False):
         yield pl.Series("text", batch.column(0)).to_frame()
+
+
+def open_coded(path: Path, keys: Sequence[str]) -> pq.ParquetFile:
+    """For `counted`. Parquet keeps few values as codes, which are quicker to count than text."""
+    return pq.ParquetFile(path, pre_buffer=False, read_dictionary=keys)
+
+
+def counted(coded: pq.ParquetFile, keys: Sequence[str]) -> pl.DataFrame | None:
+    """These columns' combinations of cells, some twice, with their `rows`; None if too many."""
+    if not coded.metadata.num_rows:
+        return None
+    parts, counts, room = [], [], _MOST_COMBINATIONS
+    for group in range(coded.num_row_groups):
+        chunks = (coded.metadata.row_group(group).column(int(each[1:])) for each in keys)
+        if any(chunk.total_uncompressed_size > 2 * chunk.num_values for chunk in chunks):
+            return None
+        table = coded.read_row_group(group, keys, use_threads=False).combine_chunks()
+        codes, size = np.zeros(len(table), dtype=np.int32), 1
+        for column in (each.chunk(0) for each in table.columns):
+            values = len(column.dictionary)
+            if (size := size * (values + 1)) > room:
+                return None
+            own = pl.Series(column.indices)
+            codes *= values + 1
+            codes += (own.fill_null(values) if column.null_count else own).to_numpy()
+        rows, example = np.bincount(codes), np.empty(size, dtype=np.int64)
+        example[codes] = np.arange(len(codes))
+        found = np.flatnonzero(rows)
+        chosen = table.take(pl.Series(example[found]).to_arrow())
+        parts.append(chosen.cast(pa.schema(dict.fromkeys(keys, pa.string()))))
+        counts.append(rows[found])
+        room -= len(found)
+    return pl.DataFrame(pa.concat_tables(parts)).with_columns(rows=np.concatenate(counts))
 
 
 def place(file: pq.ParquetFile, row: int) -> str:

@@ -78,9 +78,16 @@ def without_codes(path: Path, column: Column, reading: Reading) -> tuple[Column,
 def survey_columns(path: Path, width: int) -> list[Survey]:
     positions = iter(range(width))  # shared, so that each thread takes the next column
 
+    def survey(file: pq.ParquetFile, coded: pq.ParquetFile, key: str) -> Survey:
+        few = cells.counted(coded, [key])
+        return Survey(cells.slices(file, key) if few is None else [few.rename({key: "text"})])
+
     def work(_: int) -> dict[int, Survey]:
-        with pq.ParquetFile(path, pre_buffer=False) as file:
-            return {i: Survey(cells.slices(file, cells.key(i))) for i in positions}
+        with (
+            pq.ParquetFile(path, pre_buffer=False) as file,
+            cells.open_coded(path, list(cells.schema(width))) as coded,
+        ):
+            return {i: survey(file, coded, cells.key(i)) for i in positions}
 
     with ThreadPoolExecutor(_THREADS) as threads:
         surveys = ChainMap(*threads.map(work, range(_THREADS)))

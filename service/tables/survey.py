@@ -17,6 +17,7 @@ FEW_VALUES = 10
 
 class Survey:
     def __init__(self, pieces: Iterable[pl.DataFrame]) -> None:
+        """Each piece has `text`, and `rows` if a cell stands for several."""
         self.filled = 0  # rows that are not empty
         self.marked_missing = 0  # rows that say `NA` or the like
         self.has_spaces = False
@@ -38,7 +39,7 @@ class Survey:
         tally = (
             piece.lazy()
             .group_by("text")
-            .agg(rows=pl.len().cast(pl.Int64))
+            .agg(rows=ROWS.sum() if "rows" in piece else pl.len().cast(pl.Int64))
             .with_columns(TEXT.str.strip_chars())
             .filter(TEXT != "")
             .collect()

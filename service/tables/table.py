@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from fairness.core.errors import InputError
 from fairness.core.values import find_column
 from fairness.data.missing import Codes
+from service.tables import cells
 from service.tables.kinds import ambiguity, bad_cells, cell_error, typed
 from service.tables.profile import Column, Kind, Profile, Reading
 from service.tables.profiling import without_codes
@@ -63,6 +64,13 @@ class Table:
         """Return the named columns as the kinds asked, under the names as given."""
         self.check(kinds)
         return pl.scan_parquet(self.path, glob=False).select(self._typed(kinds))
+
+    def counted(self, kinds: Mapping[str, Kind]) -> tuple[pl.LazyFrame, pl.Series] | None:
+        """The different lines of `select`, and the rows that each stands for, if they are few."""
+        keys = list({self._find(name)[1].key for name in kinds})
+        with cells.open_coded(self.path, keys) as coded:
+            few = cells.counted(coded, keys)
+        return None if few is None else (few.lazy().select(self._typed(kinds)), few["rows"])
 
     def check(self, kinds: Mapping[str, Kind]) -> None:
         """Refuse unless every cell of each column can be read as the kind asked."""

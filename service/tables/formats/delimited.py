@@ -67,12 +67,15 @@ def _read_head(text: TextFile) -> str:
 
 
 def _delimiter_of(head: str) -> str:
-    import clevercsv  # slow to import, and a job's process never reads a file
-
     # Shown just two lines of each outline, it cannot be outvoted by rows with `1,5` in them.
     lines = _CONTENT.sub("x", head[:_SAMPLE_CHARACTERS]).split("\n")
     outlines = Counter(filter(None, lines[:-1] or lines))
     sample = "".join(f"{outline}\n" * min(count, 2) for outline, count in outlines.items())
+    marks = [mark for mark in _DELIMITERS if mark in sample]
+    if len(marks) == 1 and len({outline.count(marks[0]) for outline in outlines}) == 1:
+        return marks[0]
+    import clevercsv  # slow to import
+
     dialect = clevercsv.Detector().detect(sample or "x\n", delimiters=_DELIMITERS)
     if dialect is None or (
         dialect.delimiter == "," and _commas_have_a_rival(list(outlines.elements()))
@@ -155,7 +158,9 @@ class _Parser:
             lines = self._text.lines_read - before
             # A quote left open in the last line would swallow this further row.
             frame = self._parse(block + self._delimiter * (width - 1) + "\n", width)
-            if frame.height == lines + 1 and f'{self._delimiter} "' not in block:
+            # One character is found many times more quickly than three.
+            spaced_quote = '"' in block and f'{self._delimiter} "' in block
+            if frame.height == lines + 1 and not spaced_quote:
                 yield numbered(frame.head(lines), before + 1)
             else:
                 yield _to_frame(self.records(block), width)

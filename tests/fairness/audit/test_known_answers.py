@@ -7,12 +7,16 @@ from scipy.stats import fisher_exact
 from sklearn.metrics import normalized_mutual_info_score
 from statsmodels.stats.contingency_tables import StratifiedTable
 from statsmodels.stats.multitest import multipletests
-from statsmodels.stats.proportion import confint_proportions_2indep
+from statsmodels.stats.proportion import (
+    confint_proportions_2indep,
+    proportion_confint,
+    proportions_ztest,
+)
 
 from fairness import audit_decisions
 from fairness.audit.intervals import cvs_interval, rate_interval, ratio_interval
 from fairness.audit.rates import rate_tables
-from fairness.core.significance import exact_p_value
+from fairness.core.significance import exact_p_value, pooled_z
 from tests.support.audits import (
     BERKELEY,
     EEOC,
@@ -210,6 +214,19 @@ def test_intervals_match_their_papers():
     assert cvs_interval(48, 80, 56, 70) == pytest.approx((0.0524, 0.3339), abs=5e-5)
     assert cvs_interval(0, 20, 0, 10) == pytest.approx((-0.1611, 0.2775), abs=5e-5)
     assert ratio_interval(36, 40, 16, 80) == pytest.approx((2.94, 7.15), abs=5e-3)
+
+
+@pytest.mark.parametrize("confidence", [0.5, 0.95, 0.9999])
+def test_rates_gaps_and_z_match_statsmodels(confidence):
+    counts = [(0, 1), (1, 1), (0, 20), (20, 20), (3, 7), (2.5, 9.25), (41, 10**6), (10**8, 10**9)]
+    for x, n in counts:
+        expected = proportion_confint(x, n, 1 - confidence, "wilson")
+        assert rate_interval(x, n, confidence) == pytest.approx(expected, abs=1e-12)
+        for x0, n0 in counts:
+            gap = confint_proportions_2indep(x0, n0, x, n, "newcomb", alpha=1 - confidence)
+            assert cvs_interval(x, n, x0, n0, confidence) == pytest.approx(gap, abs=1e-12)
+            z = proportions_ztest([x, x0], [n, n0])[0] if 0 < x + x0 < n + n0 else None
+            assert pooled_z(x, n, x0, n0) == pytest.approx(z)
 
 
 def test_ratio_interval_matches_statsmodels_closed_form():
