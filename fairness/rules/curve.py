@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fairness.core.arrays import Bools, Floats, Ints
+from fairness.core.arrays import Bools, Floats, Ints, rising
 from fairness.rules.goal import Costs, Goal
 
 
@@ -24,18 +24,14 @@ class Curve:
 
     @classmethod
     def of(cls, scores: Floats, labels: Bools, goal: Goal, labelled: Bools | None = None) -> Self:
-        # Two plain sorts are several times faster than one sort that carries the labels along.
-        ordered, favorable = np.sort(scores)[::-1], np.sort(scores[labels])
-        block_ends = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
-        selected = np.concatenate([[0], block_ends, [len(ordered)]])
-        lowest = ordered[selected[1:] - 1]
-
-        def above_each_cut(rising: Floats) -> Floats:
-            return np.concatenate([[0.0], len(rising) - np.searchsorted(rising, lowest)])
-
-        known = ordered if labelled is None else np.sort(scores[labelled])
-        hits = above_each_cut(favorable)
-        judged = selected.astype(float) if labelled is None else above_each_cut(known)
+        ordered, hits = _ranked(scores, labels)
+        is_cut = np.ones(len(ordered) + 1, dtype=bool)
+        np.not_equal(ordered[1:], ordered[:-1], out=is_cut[1:-1])
+        selected = np.flatnonzero(is_cut)
+        hits = hits if is_cut.all() else hits[selected]
+        known, judged, favorable = ordered, selected.astype(float), int(hits[-1])
+        if labelled is not None:
+            known, judged = np.sort(scores[labelled]), _ranked(scores, labelled)[1][selected]
         if goal.ties == "lottery":
             every_count = np.arange(len(ordered) + 1)
             hits, judged = (np.interp(every_count, selected, own) for own in (hits, judged))
@@ -47,7 +43,7 @@ class Curve:
         # Of the cuts with one true-positive rate, the strictest makes the fewest errors.
         useful = np.diff(hits, prepend=-1) > 0
         selected, hits, misses = selected[useful], hits[useful], misses[useful]
-        return cls(ordered, selected, hits, misses, hits / len(favorable), len(favorable), known)
+        return cls(ordered, selected, hits, misses, hits / favorable, favorable, known)
 
     @cached_property
     def midpoints(self) -> Floats:
@@ -98,6 +94,25 @@ class Curve:
             first, last = int(block[0]), int(block[-1]) + 1
         strict, lenient = self.thresholds(np.array([first, last]))
         return -strict, -lenient, (count - first) / max(last - first, 1)
+
+
+def _ranked(scores: Floats, marks: Bools) -> tuple[Floats, Floats]:
+    """The scores, highest first, and how many of the first 0, 1, … n of them are marked.
+
+    The bits of a float sort as its size does. Without the sign, they have room for the mark, and
+    sorting them is several times faster than a sort that carries the marks along.
+    """
+    keys = np.asarray(scores, dtype=np.float64).view(np.uint64) << 1
+    keys |= marks
+    negative = scores < 0
+    high, low = rising(keys.compress(~negative)), rising(keys.compress(negative))
+    np.concatenate([high[::-1], low], out=keys)
+    counts = np.zeros(len(keys) + 1, dtype=np.int64)
+    np.bitwise_and(keys.view(np.int64), 1, out=counts[1:])
+    keys >>= 1
+    ordered = keys.view(np.float64)
+    ordered[len(high) :] *= -1
+    return ordered, np.cumsum(counts, out=counts).astype(float)
 
 
 def cut_at_rate(scores: Floats, rate: float, *, ties: str) -> tuple[float, float, float]:

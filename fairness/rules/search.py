@@ -42,7 +42,7 @@ def choose_cuts(
     """
     group_rows = split_by(groups, group_count)
     counted = goal.counted(labels)
-    is_own = has_own_cut(np.bincount(groups[counted], minlength=group_count))
+    is_own = has_own_cut(np.array([np.count_nonzero(counted[rows]) for rows in group_rows]))
     own = np.flatnonzero(is_own)
     if not len(own):
         return Cuts.at(np.full(group_count, -2 * np.abs(scores).max() - 1))
@@ -135,15 +135,19 @@ def _totals(curves: Sequence[Curve], windows: Windows, gains: Sequence[Floats]) 
         return sum((range_maxima(g, *windows.spans(c)) for c, g in pairs), np.zeros(len(windows)))
     # As the rate rises past a midpoint, one group moves on by one cut. Adding up those steps
     # costs the same for 200 groups as for two.
-    places = np.concatenate([np.searchsorted(windows.highs, c.midpoints, "right") for c in curves])
-    steps = np.bincount(places, np.concatenate([np.diff(g) for g in gains]), len(windows))
-    return np.asarray(np.cumsum(steps) + sum(gain[0] for gain in gains))
+    totals = np.zeros(len(windows))
+    for curve, gain in pairs:
+        np.add.at(totals, windows.first_above(curve.midpoints), np.diff(gain))
+    np.cumsum(totals, out=totals)
+    totals += sum(gain[0] for gain in gains)
+    return totals
 
 
 def _best_cuts(
     curves: Sequence[Curve], windows: Windows, allowed: Bools, gains: Sequence[Floats]
 ) -> list[int]:
-    totals = np.where(allowed, _totals(curves, windows, gains), -np.inf)
+    totals = _totals(curves, windows, gains)
+    totals[~allowed] = -np.inf
     best = windows.only(_middle_of_best(totals))
     chosen = []
     for curve, gain in zip(curves, gains, strict=True):

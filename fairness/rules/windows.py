@@ -34,7 +34,7 @@ class Windows:
     def of(cls, curves: Sequence[Curve], goal: Goal) -> Self:
         if goal.exact:
             rows = sum(curve.size for curve in curves)
-            rates = np.arange(rows + 1) / rows
+            rates = np.arange(rows + 1.0) / rows
             return cls(rates, rates)
         # A window can slide down, losing no cut, until its top is some group's rate.
         highs = np.unique(np.concatenate([curve.rates for curve in curves]))
@@ -47,6 +47,12 @@ class Windows:
 
     def only(self, index: int) -> Self:
         return type(self)(self.lows[index : index + 1], self.highs[index : index + 1])
+
+    def first_above(self, rates: Floats) -> Ints:
+        """Without a tolerance the windows are evenly spaced, so this needs no search."""
+        nearest = (rates * (len(self) - 1) + 0.5).astype(np.intp)
+        nearest += self.highs.take(nearest) <= rates
+        return nearest
 
     def spans(self, curve: Curve) -> tuple[Ints, Ints]:
         """The first and last cut in each window. For a window with none, the nearest one."""
@@ -74,7 +80,7 @@ class Windows:
             )
             np.add.at(marks, start[start < stop], 1)
             np.add.at(marks, stop[start < stop], -1)
-        return np.asarray(np.cumsum(marks[:-1]) == 0)
+        return np.asarray((np.cumsum(marks) if marks.any() else marks)[:-1] == 0)
 
 
 def allowed_misses(sizes: Ints) -> Floats:
