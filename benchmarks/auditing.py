@@ -65,13 +65,13 @@ def _beside_peer(api: Api, log: Path, peer: dict[str, Any]) -> list[Measurement]
             f"{seconds:.2f} s",
             f"MetricFrame {peer['seconds']:.1f} s",
             f"{peer['seconds'] / seconds:.0f} times faster",
-            f"{target} times" if target else "",
-            peer["seconds"] / seconds >= target if target else None,
+            f"{target} times",
+            peer["seconds"] / seconds >= target,
         )
         for work, seconds, target in (
-            ("Upload and audit", both, 15),
-            ("Upload and audit, first after a start", first, None),
-            ("Audit of a stored log, with every interval", stored, 100),
+            ("Upload and audit", both, 30),
+            ("Upload and audit, first after a start", first, 15),
+            ("Audit of a stored log, with every interval", stored, 250),
         )
     ]
 

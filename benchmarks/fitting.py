@@ -1,7 +1,8 @@
-"""The bias search beside Fairlearn's, and how the default fit grows with the rows."""
+"""The bias search beside Fairlearn's, and the default fit beside the first release's."""
 
 import multiprocessing
-import os
+import resource
+import subprocess
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import Measurement, peak_memory, run_peer, timed
+from benchmarks.harness import GIB, RELEASE, Measurement, release_python, run_peer, timed
 from benchmarks.populations import Population
 from fairness.card import fit_with_card
 from fairness.methods.options import resolve_options
@@ -41,8 +42,8 @@ def _bias_search() -> list[Measurement]:
             f"{seconds:.2f} s",
             f"ThresholdOptimizer: {peer['seconds']:.1f} s",
             f"{ratio:.0f} times faster",
-            "60 times faster",
-            ratio >= 60,
+            "200 times faster",
+            ratio >= 200,
         ),
         Measurement(
             "Its accuracy on those rows",
@@ -59,6 +60,7 @@ def _default_fit() -> list[Measurement]:
     adult, _ = _in_new_process(None)
     small, _ = _in_new_process(ROWS // 10)
     large, gib = _in_new_process(ROWS)
+    before = _in_release()
     return [
         Measurement("Default fit with its card, Adult (48,842 rows)", f"{adult:.1f} s"),
         Measurement(
@@ -69,9 +71,29 @@ def _default_fit() -> list[Measurement]:
             met=large <= 12 * small,
         ),
         Measurement(
+            "The larger fit",
+            f"{large:.1f} s",
+            f"Release {RELEASE}: {before:.1f} s",
+            f"{before / large:.1f} times faster",
+            "3 times faster",
+            before >= 3 * large,
+        ),
+        Measurement(
             "Peak memory of the larger fit", f"{gib:.2f} GiB", "", "", "under 2 GiB", gib < 2
         ),
     ]
+
+
+def _in_release() -> float:
+    """Its own `_fit` draws the same rows. It is spared the watch on its memory, which slows it."""
+    program = (
+        "from contextlib import nullcontext; from benchmarks import fitting, harness;"
+        "fitting.peak_memory = lambda _: nullcontext(harness.Peak());"
+        f"print(fitting._fit({ROWS})[0])"
+    )
+    python = release_python()
+    source = python.parents[1] / "source"  # Python looks in the working folder first
+    return float(subprocess.check_output([python, "-c", program], cwd=source))
 
 
 def _in_new_process(rows: int | None) -> tuple[float, float]:
@@ -90,6 +112,5 @@ def _fit(rows: int | None) -> tuple[float, float]:
             savings=random.lognormal(size=rows), tenure=pl.col("age") * random.random(rows)
         )
         population = replace(population, frame=frame)
-    with peak_memory(os.getpid()) as peak:
-        seconds, _ = timed(lambda: fit_with_card(population.frame, population.task, options))
-    return seconds, peak.gib
+    seconds, _ = timed(lambda: fit_with_card(population.frame, population.task, options))
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / GIB

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from benchmarks.harness import Measurement, reference_data, run_peer, timed
 from benchmarks.populations import Population, men_less_women
-from fairness import GroupBlindClassifier
+from fairness import GapPenaltyClassifier, GroupBlindClassifier
 from fairness.learners.boosting import Boosting
 from fairness.serving.frames import decide_frame
 from fairness.workflows.recalibration import options_of, recalibrate
@@ -79,7 +79,8 @@ def _group_blind(adult: Population) -> list[Measurement]:
     accuracy, cvs, ours = _judge(adult, decisions)
     train = adult.parts(FOLDS) != 0
     X, y = adult.frame.drop(adult.target).filter(train), adult.labels[train]
-    seconds, _ = timed(lambda: GroupBlindClassifier("boosting", sensitive="sex").fit(X, y))
+    blind, _ = timed(lambda: GroupBlindClassifier("boosting", sensitive="sex").fit(X, y))
+    penalized, _ = timed(lambda: GapPenaltyClassifier("boosting", sensitive="sex").fit(X, y))
     (peer_seconds,), peer_decisions = _fairlearn(adult, "ExponentiatedGradient", folds=1)
     return [
         Measurement(
@@ -93,13 +94,19 @@ def _group_blind(adult: Population) -> list[Measurement]:
             _judge(adult, decisions, folds=1)[2],
             f"ExponentiatedGradient: {_judge(adult, peer_decisions, folds=1)[2]}",
         ),
-        Measurement(
-            "The library's fit on that fold",
-            f"{seconds:.1f} s",
-            f"ExponentiatedGradient: {peer_seconds:.1f} s",
-            f"{peer_seconds / seconds:.1f} times faster",
-            "4 times faster",
-            peer_seconds >= 4 * seconds,
+        *(
+            Measurement(
+                f"The library's fit of `{method}` on that fold",
+                f"{seconds:.1f} s",
+                f"ExponentiatedGradient: {peer_seconds:.1f} s",
+                f"{peer_seconds / seconds:.1f} times faster",
+                f"{times} times faster",
+                peer_seconds >= times * seconds,
+            )
+            for method, seconds, times in (
+                ("group_blind", blind, 10),
+                ("gap_penalty", penalized, 20),
+            )
         ),
     ]
 

@@ -46,7 +46,7 @@ def _beside_aif360(adult: Census, train: np.ndarray, test: np.ndarray) -> list[M
         for accuracy, decided in zip(accuracies, decisions, strict=True)
     )
     return [
-        _speed(f"PR-MI, η = {eta:g}, {len(train):,} rows", seconds, "AIF360", peer["seconds"], 20),
+        _speed(f"PR-MI, η = {eta:g}, {len(train):,} rows", seconds, "AIF360", peer["seconds"], 150),
         Measurement(
             "PR-MI, accuracy / CVS / share approved, on the other fifth",
             ours,
