@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairness.card.evidence import Calibration
-from fairness.core.arrays import Bools, Floats, Ints
+from fairness.core.arrays import Bools, Floats, Ints, rising
 from fairness.core.errors import listing, quote
 from fairness.data.encoding import FIRST_CODE, Column, Feature, Matrix
 from fairness.data.sample import Sample
@@ -123,12 +123,13 @@ def _has_value(feature: Feature, column: Column) -> Column:
 
 def _values_to_try(feature: Feature, column: Column, categories: int | None) -> Column:
     present = column[_has_value(feature, column)]
-    values, counts = np.unique(present, return_counts=True)
     if not feature.is_number:
-        return values[np.argsort(-counts, kind="stable")[:categories]]
-    if len(values) <= NUMBER_VALUES:
-        return values
-    return np.unique(np.quantile(present, np.linspace(0, 1, NUMBER_VALUES), method="nearest"))
+        counts = np.bincount(present)
+        return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)][:categories]
+    ordered = rising(present)
+    if np.count_nonzero(ordered[1:] != ordered[:-1]) >= NUMBER_VALUES:
+        ordered = ordered[np.rint(np.linspace(0, len(ordered) - 1, NUMBER_VALUES)).astype(int)]
+    return np.unique(ordered)
 
 
 def _rescoring(scorer: Scorer, matrix: Matrix, groups: Ints) -> Rescore:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairness.core.arrays import Floats
+from fairness.core.arrays import Floats, rising
 
 # An edge on each side of each decile, so that scores tied there have a bin to themselves. The
 # first release had one edge a decile, and its models keep them, since their tallies do.
@@ -13,10 +13,12 @@ _ROUNDING = 1e-12
 
 def score_bins(scores: Floats) -> tuple[Floats, Floats]:
     """The edges, and the share of `scores` in each bin. A score on an edge is in the lower bin."""
-    deciles = np.quantile(scores, np.arange(1, 10) / 10)
+    ordered = rising(scores)
+    deciles = np.quantile(ordered, np.arange(1, 10) / 10)
     margin = _ROUNDING * (np.abs(deciles) + deciles[-1] - deciles[0])
     edges = np.sort(np.append(np.nextafter(deciles - margin, -np.inf), deciles + margin))
-    return edges, np.bincount(np.searchsorted(edges, scores), minlength=EDGES + 1) / len(scores)
+    ends = np.searchsorted(ordered, edges, "right")
+    return edges, np.diff(ends, prepend=0, append=len(scores)) / len(scores)
 
 
 def widened(edges: Floats, shares: Floats) -> tuple[Floats, Floats]:

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairness.core.arrays import Ints
 from fairness.core.values import identity
 
 MISSING = -1
@@ -35,37 +37,37 @@ class Categories:
 
 def categorize(values: pl.Series, *, weights: pl.Series | None = None) -> Categories:
     """Read `values` as categories. `weights` gives the rows that each tallied value stands for."""
-    values = values.alias("value")  # Polars would read a name such as `^a.*$` as a pattern
-    if not values.dtype.is_numeric():
-        values = values.cast(pl.String)
-    cells = values.to_frame()
-    rows = pl.len() if weights is None else pl.col("weight").sum()
-    if weights is not None:
-        cells = cells.with_columns(weight=weights)
-    tally = (
-        cells.drop_nulls("value")
-        .group_by("value")
-        .agg(rows=rows)
-        .sort("rows", "value", descending=[True, False])
-    )
+    distinct, places = _distinct(values)
+    counts = np.bincount(places, weights, len(distinct) + 1).astype(np.int64).tolist()
+    keys = [identity(value) for value in distinct]
+    filled = [i for i, key in enumerate(keys) if key is not None]
+    spellings: defaultdict[str | None, list[str]] = defaultdict(list)
+    totals: defaultdict[str | None, int] = defaultdict(int)
+    for i in sorted(filled, key=lambda i: (-counts[i], distinct[i])):
+        spellings[keys[i]].append(str(distinct[i]))
+        totals[keys[i]] += counts[i]
 
-    keys = [identity(value) for value in tally["value"]]
-    spellings: defaultdict[str, list[str]] = defaultdict(list)
-    totals: defaultdict[str, int] = defaultdict(int)
-    for key, (value, count) in zip(keys, tally.iter_rows(), strict=True):
-        if key is not None:
-            spellings[key].append(str(value))
-            totals[key] += int(count)
-
-    identities = tuple(sorted(spellings))
+    identities = tuple(sorted(key for key in spellings if key is not None))
     code_of: dict[str | None, int] = {key: code for code, key in enumerate(identities)}
-    distinct_codes = pl.Series([code_of.get(key, MISSING) for key in keys], dtype=pl.Int32)
-    codes = values.replace_strict(
-        tally["value"], distinct_codes, default=MISSING, return_dtype=pl.Int32
-    )
+    codes = np.array([code_of.get(key, MISSING) for key in (*keys, None)], dtype=np.int32)
     return Categories(
-        codes=codes.fill_null(MISSING).to_numpy().astype(np.int32, copy=False),
+        codes=codes.take(places),
         identities=identities,
         spellings=tuple(tuple(spellings[key]) for key in identities),
         rows=np.array([totals[key] for key in identities], dtype=np.int64),
     )
+
+
+def _distinct(values: pl.Series) -> tuple[list[Any], Ints]:
+    """The different values, and each row's place among them. Null is after the last."""
+    values = values.alias("value")  # Polars would read a name such as `^a.*$` as a pattern
+    if values.dtype.is_numeric():
+        found = values.drop_nulls().unique()
+        places = values.replace_strict(found, np.arange(len(found)), default=None)
+    else:
+        # Text is costly to look up, and this looks up each cell once.
+        coded = values.cast(pl.String).to_arrow(compat_level=pl.CompatLevel.newest())
+        coded = coded.dictionary_encode()
+        found, places = pl.Series(coded.dictionary), pl.Series(coded.indices)
+    places = places.fill_null(len(found)) if places.null_count() else places
+    return found.to_list(), places.to_numpy().astype(np.intp)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fairness.core.arrays import rising
 from fairness.data.sample import Sample, hash_rows
 
 MIN_SETS, MIN_SHARE = 10, 0.05
@@ -18,8 +19,8 @@ def mark_copies(sample: Sample) -> Sample:
     columns = [*sample.matrix.columns, sample.groups]
     contents = hash_rows(columns)
     known = contents if sample.labelled is None else contents[sample.labelled]
-    rising = np.sort(known)
-    if np.count_nonzero(rising[1:] == rising[:-1]) < MIN_SETS:
+    ordered = rising(known)
+    if np.count_nonzero(ordered[1:] == ordered[:-1]) < MIN_SETS:
         return sample
     _, sets, sizes = np.unique(known, return_inverse=True, return_counts=True)
     repeated, labels = sizes > 1, sample.known_labels

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairness.core.arrays import Bools, Floats, Ints
+from fairness.core.arrays import Bools, Floats, Ints, rising
 from fairness.core.errors import InputError, quote
 from fairness.core.values import identity, number
 from fairness.data.categories import categorize
@@ -205,7 +205,7 @@ def encode_for_training(
 
 def _number_feature(name: str, numbers: Floats) -> Feature:
     # In order, so that the mean does not depend on the order of the rows.
-    present = np.sort(present_numbers(numbers))
+    present = rising(present_numbers(numbers))
     low, high = _outlier_bounds(present)
     held = np.clip(present, low, high)
     # Outliers get spans of their own: an age coded 8888 must not vouch for one of 4000.
@@ -235,8 +235,8 @@ def usual_size(numbers: Floats) -> float:
     return _middle(sizes) if len(sizes) else 0.0
 
 
-def _middle(rising: Floats) -> float:
-    return float(rising[(len(rising) - 1) // 2 : len(rising) // 2 + 1].mean())
+def _middle(ordered: Floats) -> float:
+    return float(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1].mean())
 
 
 def span_around(least: float, most: float, size: float) -> Span:

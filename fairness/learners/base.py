@@ -32,6 +32,10 @@ class Learner(ABC):
         """`fit`, for samples that share most of their rows. A learner may save time by that."""
         return partial(self.fit, seed=seed)
 
+    def folds_at_once(self, rows: int) -> int:
+        """How many folds of a sample of this size are best fitted side by side."""
+        return 1
+
     def fit_penalized(self, sample: Sample, loss: GapLoss, *, seed: int) -> Scorer:
         """Fit one score for everyone, to `loss`. The learners of `gap_penalty` offer this."""
         raise NotImplementedError

@@ -6,17 +6,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field, StrictFloat
 from scipy.special import logit
+from threadpoolctl import threadpool_info
 
 from fairness.core.arrays import Floats
 from fairness.core.errors import InputError, listing, quote
 from fairness.core.settings import Whole, option
-from fairness.data.sample import Sample
+from fairness.data.sample import FOLDS, Sample
 from fairness.learners.base import NamedLearner
 from fairness.learners.gap_loss import GapLoss
 from fairness.scorers.trees import Trees, as_table
 
 if TYPE_CHECKING:
     from lightgbm import Booster
+
+# On fewer rows, LightGBM's threads mostly wait for each other, so each fold gets one of its own.
+ROWS_FOR_OWN_THREADS = 200_000
 
 
 def _sign(sign: int) -> int:
@@ -62,38 +66,36 @@ class Boosting(NamedLearner):
             "verbosity": -1,
         }
 
-    def fit(self, sample: Sample, *, seed: int) -> Trees:
-        import lightgbm
+    def folds_at_once(self, rows: int) -> int:
+        import lightgbm  # noqa: F401  (it loads OpenMP)
 
-        trained = self._train(sample, self.parameters(seed))
-        booster = lightgbm.Booster(model_str=trained.model_to_string())
-        if not booster.feature_importance().any():
-            # LightGBM gives up no kept scores without a usable column. One leaf is quick to ask.
-            return Trees((booster,))
-        return Trees((booster,), training_scores=_training_scores(trained))
+        cores = [each["num_threads"] for each in threadpool_info() if each["user_api"] == "openmp"]
+        # Even on two cores, since five folds at once share them more evenly than two at a time.
+        return FOLDS if rows < ROWS_FOR_OWN_THREADS and min(cores, default=1) > 1 else 1
+
+    def fit(self, sample: Sample, *, seed: int) -> Trees:
+        return _as_scorer(self._train(sample, self.parameters(seed)))
 
     def fit_penalized(self, sample: Sample, loss: GapLoss, *, seed: int) -> Trees:
         import lightgbm
 
-        groups, outcomes = np.divmod(loss.codes(sample), 3)
         start = float(logit(np.clip(sample.known_labels.mean(), 1e-6, 1 - 1e-6)))
-
-        def objective(scores: Floats, _: object) -> tuple[Floats, Floats]:
-            return loss.for_boosting(scores + start, groups, outcomes)
-
+        parameters = self.parameters(seed) | {"objective": loss.for_boosting(loss.codes(sample))}
         try:
-            trained = self._train(sample, self.parameters(seed) | {"objective": objective})
+            scorer = _as_scorer(self._train(sample, parameters, np.full(len(sample), start)))
         except lightgbm.basic.LightGBMError as error:
             if "num_features()" not in str(error):
                 raise
             return self.fit(sample.with_outcomes(), seed=seed)  # all tie, so there is no gap
-        booster = lightgbm.Booster(model_str=trained.model_to_string())
+        (booster,) = scorer.boosters
         # As LightGBM does with its own objectives, the first tree carries the start.
         for leaf in range(booster.dump_model(num_iteration=1)["tree_info"][0]["num_leaves"]):
             booster.set_leaf_output(0, leaf, booster.get_leaf_output(0, leaf) + start)
-        return Trees((booster,))
+        return scorer
 
-    def _train(self, sample: Sample, parameters: dict[str, Any]) -> "Booster":
+    def _train(
+        self, sample: Sample, parameters: dict[str, Any], starts: Floats | None = None
+    ) -> "Booster":
         import lightgbm
 
         features = sample.matrix.features
@@ -104,6 +106,7 @@ class Boosting(NamedLearner):
         rows = lightgbm.Dataset(
             as_table(sample.matrix, sample.groups),
             sample.labels,
+            init_score=starts,
             categorical_feature=[*categories, len(features)],
         )
         return lightgbm.train(parameters, rows, keep_training_booster=True)
@@ -117,6 +120,16 @@ class Boosting(NamedLearner):
                     f"The numeric features are {numbers or 'none'}."
                 )
                 raise InputError("invalid_option", detail, "learner_options.monotone")
+
+
+def _as_scorer(trained: "Booster") -> Trees:
+    import lightgbm
+
+    booster = lightgbm.Booster(model_str=trained.model_to_string())
+    if not booster.feature_importance().any():
+        # LightGBM gives up no kept scores without a usable column. One leaf is quick to ask.
+        return Trees((booster,))
+    return Trees((booster,), training_scores=_training_scores(trained))
 
 
 def _training_scores(trained: "Booster") -> Floats:

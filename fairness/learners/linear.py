@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from pydantic import Field, StrictFloat
 
-from fairness.core.arrays import Floats
 from fairness.data.sample import Sample
 from fairness.learners.base import NamedLearner
 from fairness.learners.design import Design
@@ -16,7 +15,7 @@ from fairness.scorers.additive import Additive
 from fairness.scorers.base import Scorer
 
 if TYPE_CHECKING:
-    from fairness.learners.solver import Loss
+    from fairness.learners.solver import Loss, Trail
 
 # Enough to keep the intercept of a group with one label finite, and no more.
 INTERCEPT_PENALTY = 0.01
@@ -44,25 +43,24 @@ class Linear(NamedLearner):
             return super().for_folds(seed=seed)
         return partial(self._fit, loss=self.loss, last={})
 
-    def _fit(self, sample: Sample, loss: "Loss", last: dict[int | None, Floats]) -> Additive:
+    def _fit(self, sample: Sample, loss: "Loss", last: dict[int | None, "Trail"]) -> Additive:
         """Fit common weights with an intercept per group, then each group's own, held near those.
 
-        Both are left in `last`, by group.
+        Each search leaves its trail in `last`, by group.
         """
-        from fairness.learners.solver import minimize_with_signs
+        from fairness.learners.solver import Trail, minimize_with_signs
 
         design = Design.of(sample.matrix, intercepts=sample.group_count)
         penalties = np.full(design.width, self.l2)
         penalties[: design.intercepts] = INTERCEPT_PENALTY
         rows = design.rows(sample.matrix, sample.groups)
         solve = partial(minimize_with_signs, loss=loss, signs=design.signs, penalties=penalties)
-        common = last[None] = solve(rows, sample.labels, start=last.get(None))
+        common = solve(rows, sample.labels, trail=last.setdefault(None, Trail()))
 
         weights = np.tile(common, (sample.group_count, 1))
         penalties[design.intercepts :] *= DIFFERENCE_PENALTY
         for group, own in enumerate(sample.group_rows):
             if MIN_ROWS_FOR_OWN_WEIGHTS <= len(own) < len(sample):
-                weights[group] = last[group] = solve(
-                    rows[own], sample.labels[own], prior=common, start=last.get(group)
-                )
+                trail = last.setdefault(group, Trail())
+                weights[group] = solve(rows[own], sample.labels[own], prior=common, trail=trail)
         return design.scorer(weights, sample.matrix, has_probability=self.has_probability)

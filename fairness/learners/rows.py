@@ -13,7 +13,7 @@ from fairness.core.arrays import Floats, Ints
 
 BLOCK_ROWS = 32_768
 # Categories are bundled while their combinations are no more than this, nor this share of rows.
-BUNDLE_CELLS, BUNDLE_SHARE = 2048, 1 / 32
+BUNDLE_CELLS, BUNDLE_SHARE = 4096, 1 / 16
 
 
 @dataclass(frozen=True)
@@ -85,13 +85,15 @@ class Rows:
         terms = self.spread @ weights
         scores: Floats = np.dot(terms[: len(self.numbers)], self.numbers)
         for start, cells in zip(self.starts, self.cells, strict=False):
-            scores += terms[start:][cells]
+            scores += terms[start:].take(cells)
         return scores
 
     def __rmatmul__(self, values: Floats) -> Floats:
-        pairs = zip(self.cells, np.diff(self.starts), strict=True)
-        sums = [self.numbers @ values, *(np.bincount(cells, values, size) for cells, size in pairs)]
-        return np.asarray(self.gather @ np.concatenate(sums))
+        sums = np.zeros(self.spread.shape[0])
+        sums[: len(self.numbers)] = self.numbers @ values
+        for start, cells in zip(self.starts, self.cells, strict=False):
+            np.add.at(sums[start:], cells, values)
+        return np.asarray(self.gather @ sums)
 
     def toarray(self) -> Floats:
         count, rows = len(self.numbers), len(self)

@@ -60,10 +60,11 @@ class Sketch:
     def solver(self, curvatures: Floats) -> Callable[[Floats], Floats]:
         """A function that divides a vector by the Hessian."""
         factor = cho_factor(self.hessian(curvatures), check_finite=False)
+        diagonal, columns = self.diagonal, self.columns  # so that the rows are not kept
 
         def solve(vector: Floats) -> Floats:
-            solved = vector / self.diagonal
-            solved[self.columns] = cho_solve(factor, vector[self.columns], check_finite=False)
+            solved = vector / diagonal
+            solved[columns] = cho_solve(factor, vector[columns], check_finite=False)
             return solved
 
         return solve

@@ -25,8 +25,8 @@ TOLERANCE = 1e-4
 MAX_STEPS = 300
 # With more rows than this, the search starts from a rough solution for an eighth of them.
 WARM_START_ROWS, ROUGH_TOLERANCE = 20_000, 30.0
-# Rows to estimate the Hessian from are drawn at these steps, since it changes most at first.
-SKETCH_STEPS = frozenset({0, 5, 10, 20, 40, 80, 160})
+# Rows to estimate the Hessian from are drawn at the start, and again at these steps.
+SKETCH_STEPS = frozenset({5, 10, 20, 40, 80, 160})
 # Early on it is estimated again from the same rows, if a step left this share of the way to go.
 SLOW_STEP, EARLY_STEPS = 0.03, 5
 # A search that ends this far above the minimum, by its own estimate, has not converged.
@@ -36,6 +36,14 @@ SHORT_STEP = 0.1
 # Weights change sides all at once for this many rounds, and then singly, which cannot cycle.
 BOLD_ROUNDS, MAX_ROUNDS = 8, 200
 _SEARCH = "the linear weights"
+
+
+@dataclass
+class Trail:
+    """What a search leaves to the next on much the same rows. It only saves time."""
+
+    weights: Floats | None = None
+    solve: Callable[[Floats], Floats] | None = None  # divides by the Hessian there
 
 
 @dataclass(frozen=True)
@@ -73,14 +81,16 @@ def minimize(
     *,
     penalties: Floats,
     prior: Floats | None = None,
-    start: Floats | None = None,
+    trail: Trail | None = None,
 ) -> Floats:
     """Return the weights w that minimize `loss(rows @ w) + sum(penalties * (w - prior)**2) / 2`.
 
-    `rows` must be in random order, and `penalties` positive. A `start` nearby only saves time.
+    `rows` must be in random order, and `penalties` positive.
     """
     center = np.zeros(len(penalties)) if prior is None else prior
-    weights, fall_left = _descend(_Problem(rows, labels, loss, penalties, center), start, TOLERANCE)
+    problem, trail = _Problem(rows, labels, loss, penalties, center), trail or Trail()
+    weights, fall_left = _descend(problem, trail, TOLERANCE)
+    trail.weights = weights
     if not fall_left < UNCONVERGED:
         report_unconverged(_SEARCH)
     return weights
@@ -94,7 +104,7 @@ def minimize_with_signs(
     *,
     penalties: Floats,
     prior: Floats | None = None,
-    start: Floats | None = None,
+    trail: Trail | None = None,
 ) -> Floats:
     """`minimize`, subject to `signs * w >= 0`, by principal pivoting.
 
@@ -110,7 +120,7 @@ def minimize_with_signs(
             loss,
             penalties=penalties[free],
             prior=center[free],
-            start=None if start is None else start[free],
+            trail=None if held.any() else trail,
         )
         wrong = signs * weights < 0
         if held.any():
@@ -124,21 +134,23 @@ def minimize_with_signs(
     return np.where(signs * weights < 0, 0.0, weights)
 
 
-def _descend(problem: _Problem, start: Floats | None, tolerance: float) -> tuple[Floats, float]:
+def _descend(problem: _Problem, trail: Trail, tolerance: float) -> tuple[Floats, float]:
     """The weights, and how much further the last step promised to lower the loss."""
-    rows = problem.rows
-    if start is None and len(rows) > WARM_START_ROWS:
+    rows, start, is_large = problem.rows, trail.weights, len(problem.rows) > WARM_START_ROWS
+    if start is None and is_large:
         head = slice(len(rows) // 8)
         rough = replace(problem, rows=rows[head], labels=problem.labels[head])
-        start, _ = _descend(rough, None, ROUGH_TOLERANCE)
+        start, _ = _descend(rough, Trail(), ROUGH_TOLERANCE)
     point = problem.at(problem.center if start is None else start)
     history: list[tuple[Floats, Floats]] = []
     fall_left, share_left = 0.0, 1.0
+    sketch, solve = None, trail.solve if is_large else None
     for step in range(MAX_STEPS):
-        if step in SKETCH_STEPS:
-            sketch = Sketch.of(rows, point.curvatures, problem.penalties)
-        if step in SKETCH_STEPS or (step < EARLY_STEPS and share_left > SLOW_STEP):
-            solve = sketch.solver(point.curvatures)
+        is_slow = sketch is not None and step < EARLY_STEPS and share_left > SLOW_STEP
+        if solve is None or is_slow or step in SKETCH_STEPS:
+            if sketch is None or step in SKETCH_STEPS:
+                sketch = Sketch.of(rows, point.curvatures, problem.penalties)
+            solve = trail.solve = sketch.solver(point.curvatures)
             history.clear()
         direction = -_apply_inverse(point.gradient, history, solve)
         before, fall_left = fall_left, -float(point.gradient @ direction) / 2

@@ -1,13 +1,14 @@
 """Fits scorers to one sample, each once, however many rules are made from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from fairness.core.arrays import Floats, Ints
+from fairness.core.arrays import Floats, Ints, rising
 from fairness.core.convergence import report_unconverged, watch_solvers
 from fairness.data.sample import Sample
 from fairness.learners.base import Learner
@@ -55,7 +56,8 @@ class Trainer:
 
         def compute() -> Fitted:
             sample = self.sample.as_one_group() if blind else self.sample
-            scorer = self._fit(learner, partial(learner.fit, seed=seed), sample)
+            scorer = learner.fit(_readable(learner, sample), seed=seed)
+            self.on_fit()
             scores = scorer.scores(sample.matrix, sample.groups)
             return Fitted(scorer, scores, served=scores)
 
@@ -75,13 +77,22 @@ class Trainer:
     def cross_fit_on(self, sample: Sample, learner: Learner, *, seed: int) -> Fitted:
         """`cross_fit`, on this trainer's folds, for the same rows with other labels or groups."""
         scorers, unseen, total = [], np.empty(len(sample)), np.zeros(len(sample))
-        fit = learner.for_folds(seed=seed)
-        for train, test in self.sample.folds():
-            scorers.append(self._fit(learner, fit, sample.take(train)))
-            unseen[test] = scorers[-1].scores(sample.matrix.take(test), sample.groups[test])
-            if sample.labelled is None and (seen := scorers[-1].training_scores) is not None:
-                total[train] += seen
-                total[test] += unseen[test]
+        fit, folds = learner.for_folds(seed=seed), self.sample.folds()
+
+        def fit_fold(fold: tuple[Ints, Ints]) -> tuple[Ints, Ints, Scorer, Floats]:
+            train, test = fold
+            scorer = fit(_readable(learner, sample.take(train)))
+            return train, test, scorer, scorer.scores(sample.matrix.take(test), sample.groups[test])
+
+        for train, test, scorer, scores in _map(
+            fit_fold, folds, learner.folds_at_once(len(sample))
+        ):
+            self.on_fit()
+            scorers.append(scorer)
+            unseen[test] = scores
+            if sample.labelled is None and scorer.training_scores is not None:
+                total[train] += scorer.training_scores
+                total[test] += scores
         scorer = type(scorers[0]).mean(scorers)
         known = sample.labelled is None and all(
             each.training_scores is not None for each in scorers
@@ -89,10 +100,18 @@ class Trainer:
         served = total / len(scorers) if known else scorer.scores(sample.matrix, sample.groups)
         return Fitted(scorer, _keep_ties(served, unseen, sample.group_rows), served)
 
-    def _fit(self, learner: Learner, fit: Callable[[Sample], Scorer], sample: Sample) -> Scorer:
-        scorer = fit(sample.with_outcomes() if learner.needs_outcomes else sample)
-        self.on_fit()
-        return scorer
+
+def _readable(learner: Learner, sample: Sample) -> Sample:
+    return sample.with_outcomes() if learner.needs_outcomes else sample
+
+
+def _map(work: Callable[[Any], T], items: Iterable[Any], at_once: int) -> Iterator[T]:
+    if at_once == 1:
+        yield from map(work, items)
+        return
+    # OpenMP's limit is each thread's own. LightGBM's `num_threads` would be the whole process's.
+    with ThreadPoolExecutor(at_once, initializer=threadpool_limits, initargs=(1, "openmp")) as pool:
+        yield from pool.map(work, items)
 
 
 def _keep_ties(served: Floats, unseen: Floats, group_rows: Sequence[Ints]) -> Floats:
@@ -104,8 +123,8 @@ def _keep_ties(served: Floats, unseen: Floats, group_rows: Sequence[Ints]) -> Fl
     """
     scores = unseen.copy()
     for rows in group_rows:
-        rising = np.sort(served[rows])
-        if not (rising[MIN_TIED_ROWS - 1 :] == rising[: 1 - MIN_TIED_ROWS]).any():
+        ordered = rising(served[rows])
+        if not (ordered[MIN_TIED_ROWS - 1 :] == ordered[: 1 - MIN_TIED_ROWS]).any():
             continue
         _, block, sizes = np.unique(served[rows], return_inverse=True, return_counts=True)
         offsets = unseen[rows] - served[rows]

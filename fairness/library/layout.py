@@ -250,6 +250,8 @@ def _same_partition(first: pl.Series, second: pl.Series) -> bool:
 
 def _refuse_numbers_as_text(name: str, values: pl.Series) -> None:
     distinct = values.drop_nulls().unique(maintain_order=True)
+    if len(distinct) <= MAX_NUMBERS_AS_TEXT:
+        return
     spelled = distinct.str.contains(_SPELLS_NUMBER)
     has_codes = distinct.str.contains(r"^0[0-9]").any()
     if not has_codes and spelled.sum() > max(MAX_NUMBERS_AS_TEXT, 0.9 * len(distinct)):

@@ -22,13 +22,14 @@ class Baseline(Aimed):
         asks_no_more = self.objective in ("accuracy", "likelihood")
         if learner.learns and asks_no_more and self.selection_rate is None:
             fitted = trainer.fit(learner, seed=self.seed, blind=True)
-            return Rule(fitted.scorer, Cuts.at(fitted.scorer.natural_biases(1)), fitted.scores)
+            cuts = Cuts.at(fitted.scorer.natural_biases(1))
+            return Rule(fitted.scorer, cuts, fitted.scores, fitted.served)
         fitted = trainer.cross_fit(learner, seed=self.seed, blind=True)
         one_group = np.zeros(len(labels), dtype=np.int32)
         cuts = choose_cuts(
             fitted.scores, labels, one_group, 1, self.goal, labelled=trainer.sample.labelled
         )
-        return Rule(fitted.scorer, cuts, fitted.scores)
+        return Rule(fitted.scorer, cuts, fitted.scores, fitted.served)
 
     @classmethod
     def recalibrate(cls, rule: Rule, sample: Sample, goal: Goal) -> Rule:

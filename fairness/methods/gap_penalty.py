@@ -63,5 +63,8 @@ class Penalized(Learner):
     learner: Learner
     loss: GapLoss
 
+    def folds_at_once(self, rows: int) -> int:
+        return self.learner.folds_at_once(rows)
+
     def fit(self, sample: Sample, *, seed: int) -> Scorer:
         return self.learner.fit_penalized(sample, self.loss, seed=seed)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairness.core.arrays import Floats, Ints
+from fairness.core.arrays import Floats, Ints, rising
 from fairness.data.encoding import Matrix
 from fairness.scorers.base import Scorer
 
@@ -24,14 +24,16 @@ def baseline(
     above = rows[margins[rows] >= 0]
     if len(above) < _FEWEST_KEPT or scorer.no_reasons:
         return None
-    nearest = above[np.argsort(margins[above], kind="stable")[: baseline_size(len(rows))]]
+    size = min(baseline_size(len(rows)), len(above))
+    above = above[margins[above] <= np.partition(margins[above], size - 1)[size - 1]]
+    nearest = above[np.argsort(margins[above], kind="stable")[:size]]
     groups = np.full(len(nearest), cut, dtype=np.int32)
     return np.asarray(scorer.explain(matrix.take(nearest), groups)[1].mean(axis=0))
 
 
 def distances(margins: Floats) -> Floats:
     """The quantiles, at `LEVELS`, of how far applicants are from their cut."""
-    return np.asarray(np.quantile(np.abs(margins), LEVELS, method="lower"))
+    return rising(np.abs(margins).ravel())[((margins.size - 1) * LEVELS).astype(int)]
 
 
 def rough_distances(bin_edges: Floats, biases: Floats) -> Floats:

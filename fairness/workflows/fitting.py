@@ -49,5 +49,6 @@ def _unfairness(served: Calibration, trainer: Trainer) -> Iterator[Notice]:
     plain = options.unconstrained()
     if options.method.name != plain.method.name and not options.method.promises_parity:
         own = Tally.of(sample, served.rule.favorable(served.scores, sample.groups))
-        baseline = Tally.of(sample, plain.fit(trainer).decide(sample))
+        rule = plain.fit(trainer)
+        baseline = Tally.of(sample, rule.favorable(rule.scores_of_fitted(sample), sample.groups))
         yield from less_fair(own, baseline, options, "training")

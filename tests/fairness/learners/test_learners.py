@@ -53,7 +53,9 @@ def test_bundled_rows_multiply_as_the_matrix_written_out_by_hand():
 
 
 @pytest.mark.parametrize("l2", [1e-6, 0.1, 1.0])
-def test_a_fold_remembers_nothing_of_the_fold_before(l2):
+@pytest.mark.parametrize("large", [100, 20_000], ids=["with its Hessian", "with its weights"])
+def test_a_fold_remembers_nothing_of_the_fold_before(l2, large, monkeypatch):
+    monkeypatch.setattr("fairness.learners.solver.WARM_START_ROWS", large)
     # With a town for every two rows, an earlier fold has learned the rows held out by heart.
     frame = applicants(400).with_columns(town=(pl.col("id").hash() % 200).cast(pl.String))
     sample, learner = sample_of(frame, features=("income", "job", "town")), Logistic(l2=l2)

@@ -1,25 +1,16 @@
 import numpy as np
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_limits
 
 from fairness.data.outcomes import Labels
+from fairness.learners.boosting import Boosting
 from fairness.learners.training import Trainer
 from fairness.methods.options import resolve_options
 from fairness.model.task import Task, prepare
 
 
-@pytest.mark.parametrize("method", ["thresholds", "group_blind"])
-@pytest.mark.parametrize(
-    "learner",
-    [
-        {"learner": "logistic"},
-        {"learner": "boosting", "learner_options": {"trees": 20, "min_leaf_rows": 2}},
-        {"learner": "boosting", "learner_options": {"trees": 20, "monotone": {"number": 1}}},
-        {"learner": "boosting", "learner_options": {"min_leaf_rows": 10_000}},
-    ],
-    ids=["logistic", "boosting", "monotone", "no split"],
-)
-def test_scores_kept_from_fitting_are_those_that_the_rule_serves(method, learner):
+def fitted(**given):
     random = np.random.default_rng(0)
     number = random.normal(size=1500)
     frame = pl.DataFrame(
@@ -32,7 +23,34 @@ def test_scores_kept_from_fitting_are_those_that_the_rule_serves(method, learner
         }
     )
     task = Task("outcome", Labels([True]), ("group",), ("number", "count", "category"))
-    options = resolve_options({"method": method, **learner})
+    options = resolve_options(given)
     sample = prepare(frame, task, options).sample.shuffled(0)
-    rule = options.fit(Trainer(sample))
+    return options.fit(Trainer(sample)), sample
+
+
+@pytest.mark.parametrize("method", ["thresholds", "group_blind", "gap_penalty", "baseline"])
+@pytest.mark.parametrize(
+    "learner",
+    [
+        {"learner": "logistic"},
+        {"learner": "boosting", "learner_options": {"trees": 20, "min_leaf_rows": 2}},
+        {"learner": "boosting", "learner_options": {"trees": 20, "monotone": {"number": 1}}},
+        {"learner": "boosting", "learner_options": {"min_leaf_rows": 10_000}},
+    ],
+    ids=["logistic", "boosting", "monotone", "no split"],
+)
+def test_scores_kept_from_fitting_are_those_that_the_rule_serves(method, learner):
+    rule, sample = fitted(method=method, **learner)
     assert np.array_equal(rule.served_scores, rule.scores(sample.matrix, sample.groups))
+
+
+@pytest.mark.parametrize("method", ["group_blind", "gap_penalty"])
+def test_folds_fitted_side_by_side_give_the_same_rule(method):
+    import lightgbm  # noqa: F401  (a limit reaches only the libraries that are loaded)
+
+    scores = {}
+    for cores in (1, 2):
+        with threadpool_limits(cores, "openmp"):
+            rule, sample = fitted(method=method, learner="boosting", learner_options={"trees": 9})
+            scores[Boosting().folds_at_once(len(sample))] = rule.served_scores
+    assert np.array_equal(scores[1], scores[5])

@@ -41,7 +41,7 @@ def test_boostings_terms_are_the_formula_group_by_group(groups):
         u = np.where(members == group, 1 / share, -1 / (1 - share))
         gradient += weight * np.mean(q * u) * k * (u - np.average(u, weights=k))
         hessian += weight * np.mean(k * u**2) * k
-    found = GapLoss(2, 0.3).for_boosting(scores, members, outcomes)
+    found = GapLoss(2, 0.3).for_boosting(3 * members + outcomes)(scores, None)
     np.testing.assert_allclose(found, [gradient, hessian])
 
 
