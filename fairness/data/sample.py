@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from fairness.core.arrays import BLOCK_ROWS, Bools, Floats, Ints, split_by
@@ -92,7 +93,10 @@ class Sample:
         group_keys = np.zeros(self.group_count, dtype=np.uint64)
         np.add.at(group_keys, self.groups, _mix(contents + outcomes))
         keys = _mix(contents ^ group_keys[self.groups]) + outcomes
-        order = np.argsort(keys) if self.draws is None else np.lexsort((self.draws, keys))
+        if self.draws is None:
+            order = pl.Series(keys).arg_sort().to_numpy().astype(np.intp)
+        else:
+            order = np.lexsort((self.draws, keys))
         return np.random.default_rng(seed).permutation(order)
 
     def folds(self) -> Iterator[tuple[Ints, Ints]]:

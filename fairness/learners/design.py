@@ -114,11 +114,12 @@ def _scaling(feature: Feature, column: Column) -> tuple[float, float]:
     if not feature.is_number:
         return 0.0, 1.0
     present = feature.bounded(present_numbers(column))
+    # Without a spread the scale is infinite, so that the slope is 0 wherever a search starts.
     if not len(present):
-        return 0.0, 1.0
+        return 0.0, np.inf
     # The mean of equal numbers can differ from them in the last bit, and that is no spread.
     if present.max() - present.min() < 1 / LARGEST_NUMBER:
-        return float(present[0]), 1.0
+        return float(present[0]), np.inf
     mean = float(present.mean())
     offsets = present - mean
     return mean, float(np.sqrt(offsets @ offsets / len(offsets)))

@@ -74,6 +74,11 @@ class Rows:
     def squared(self) -> Self:
         return replace(self, numbers=self.numbers**2)
 
+    def column_curvatures(self, curvatures: Floats) -> Floats:
+        """The diagonal of the Hessian of a loss whose rows have these curvatures."""
+        parts = (curvatures[span] @ block.squared() for span, block in self.blocks)
+        return sum(parts, np.zeros(self.spread.shape[1]))
+
     @cached_property
     def blocks(self) -> list[tuple[slice, Self]]:
         """Parts whose temporary arrays stay in the processor's cache, and outweigh `spread`."""
@@ -83,7 +88,8 @@ class Rows:
 
     def __matmul__(self, weights: Floats) -> Floats:
         terms = self.spread @ weights
-        scores: Floats = np.dot(terms[: len(self.numbers)], self.numbers)
+        multiply = np.matmul if len(self.numbers) > 1 else np.dot  # whichever is quicker
+        scores: Floats = multiply(terms[: len(self.numbers)], self.numbers)
         for start, cells in zip(self.starts, self.cells, strict=False):
             scores += terms[start:].take(cells)
         return scores

@@ -31,7 +31,7 @@ class Sketch:
     @classmethod
     def of(cls, rows: Rows, curvatures: Floats, penalties: Floats) -> Self:
         """Rows are drawn by their share of a column's curvature, so no rare value is missed."""
-        totals = sum(curvatures[span] @ block.squared() for span, block in rows.blocks)
+        totals = rows.column_curvatures(curvatures)
         diagonal = totals + penalties
         heaviest = np.argsort(-totals, kind="stable")[:HESSIAN_COLUMNS]
         columns = np.sort(heaviest[totals[heaviest] > 0])

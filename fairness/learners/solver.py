@@ -44,6 +44,7 @@ class Trail:
 
     weights: Floats | None = None
     solve: Callable[[Floats], Floats] | None = None  # divides by the Hessian there
+    diagonal: Floats | float = 0.0  # of that Hessian
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def minimize_with_signs(
         wrong = signs * weights < 0
         if held.any():
             point = _Problem(rows, labels, loss, penalties, center).at(weights)
-            falls = point.gradient**2 / (2 * (point.curvatures @ rows.squared() + penalties))
+            falls = point.gradient**2 / (2 * (rows.column_curvatures(point.curvatures) + penalties))
             wrong |= held & (signs * point.gradient < 0) & (falls > 2 * TOLERANCE)
         if not wrong.any():
             return weights
@@ -144,13 +145,18 @@ def _descend(problem: _Problem, trail: Trail, tolerance: float) -> tuple[Floats,
     point = problem.at(problem.center if start is None else start)
     history: list[tuple[Floats, Floats]] = []
     fall_left, share_left = 0.0, 1.0
-    sketch, solve = None, trail.solve if is_large else None
+    sketch, solve = None, None
+    if trail.solve and is_large:
+        # Where a column has lost its rows, the old Hessian would make a long way look short.
+        diagonal = rows.column_curvatures(point.curvatures) + problem.penalties
+        solve = trail.solve if (trail.diagonal < 2 * diagonal).all() else None
     for step in range(MAX_STEPS):
         is_slow = sketch is not None and step < EARLY_STEPS and share_left > SLOW_STEP
         if solve is None or is_slow or step in SKETCH_STEPS:
             if sketch is None or step in SKETCH_STEPS:
                 sketch = Sketch.of(rows, point.curvatures, problem.penalties)
-            solve = trail.solve = sketch.solver(point.curvatures)
+            solve = sketch.solver(point.curvatures)
+            trail.solve, trail.diagonal = solve, sketch.diagonal
             history.clear()
         direction = -_apply_inverse(point.gradient, history, solve)
         before, fall_left = fall_left, -float(point.gradient @ direction) / 2

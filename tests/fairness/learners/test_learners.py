@@ -58,7 +58,10 @@ def test_a_fold_remembers_nothing_of_the_fold_before(l2, large, monkeypatch):
     monkeypatch.setattr("fairness.learners.solver.WARM_START_ROWS", large)
     # With a town for every two rows, an earlier fold has learned the rows held out by heart.
     frame = applicants(400).with_columns(town=(pl.col("id").hash() % 200).cast(pl.String))
-    sample, learner = sample_of(frame, features=("income", "job", "town")), Logistic(l2=l2)
+    # And one fold lacks the only row with a windfall, and so the unit that its weight was in.
+    frame = frame.with_columns(windfall=(pl.int_range(400) == 1) * 1e6)
+    sample = sample_of(frame, features=("income", "job", "town", "windfall"))
+    learner = Logistic(l2=l2)
     in_turn = learner.for_folds(seed=0)
     for train, test in sample.folds():
         seen, unseen = sample.take(train), sample.take(test)
