@@ -42,7 +42,7 @@ class Scenario:
 
 SCENARIOS = {
     "default": Scenario(),
-    "500 training rows": Scenario(rows=500),
+    "500 training rows": Scenario(rows=500, fits=TRIALS),  # enough to tell 1% from 2%
     "ten groups": Scenario(sensitive=("sex", "purpose")),
     "tolerance 0.1": Scenario({"tolerance": 0.1}),
     "min_impact_ratio 0.8": Scenario({"min_impact_ratio": 0.8}),
