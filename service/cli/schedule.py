@@ -37,17 +37,17 @@ def set_schedule(
 
 @app.command()
 def show(name: str, url: Url = DEFAULT_URL, key: Key = None, as_json: AsJson = False) -> None:
-    """List the periods, newest first: start, end, status, and the audit's id or the error."""
+    """List the periods, newest first: start, end, status, audit or error, and high findings."""
     schedule = Client(url, key).call("GET", f"{model_path(name)}/schedule")
     if as_json:
         print_json(schedule)
         return
-    typer.echo(f"{schedule['next_since']}\t{schedule['next_until']}\tnext\t")
+    typer.echo(f"{schedule['next_since']}\t{schedule['next_until']}\tnext\t\t")
     for each in schedule["periods"]:
         result = each["error"]["detail"] if each["error"] else each["audit_id"] or ""
-        typer.echo(
-            "\t".join(map(printable, (each["since"], each["until"], each["status"], result)))
-        )
+        high = f"{each['high_findings']} high" if each["high_findings"] else ""
+        cells = each["since"], each["until"], each["status"], result, high
+        typer.echo("\t".join(map(printable, cells)))
 
 
 @app.command()

@@ -188,6 +188,17 @@ def list_versions(store: Store, name: str, paging: Paging) -> Page[ModelCard]:
         )
 
 
+def awaiting_approval(store: Store) -> list[ModelCard]:
+    """Newest first. Versions before the live one are left out: they are past, or passed over."""
+    if not store.settings.require_approval:
+        return []
+    current = VersionRecord.version >= func.coalesce(ModelRecord.live_version, 0)
+    query = select(VersionRecord, ModelRecord.live_version).join(ModelRecord)
+    query = query.where(current, ~VersionRecord.approved).order_by(VersionRecord.created_at.desc())
+    with store.database.reading() as session:
+        return [_card(*row) for row in session.execute(query)]
+
+
 def model_names(store: Store) -> list[str]:
     query = select(VersionRecord.name).distinct()
     with store.database.reading() as session:

@@ -17,7 +17,7 @@ def get_changes(store: Store, name: str, version: int, against: int | None = Non
     old_card, old = load_version(store, name, against)
     found = differences(old, model)
     was, now = settings_of(old_card), settings_of(card)
-    before, after = _figures(old_card), _figures(card)
+    before, after = figures_of(old_card), figures_of(card)
     return Changes(
         **vars(found),
         model=name,
@@ -44,8 +44,9 @@ def settings_of(card: ModelCard) -> dict[str, object]:
     return {key: value for key, value in stated.items() if key not in _NO_SETTINGS} | own
 
 
-def _figures(card: ModelCard) -> dict[str, object]:
-    return vars(card.figures) | {"auc": card.ranking and card.ranking.auc}
+def figures_of(card: ModelCard) -> dict[str, object]:
+    figures = vars(card.figures) | {"auc": card.ranking and card.ranking.auc}
+    return {key: figures[key] for key in _FIGURES}
 
 
 def _measured_on(card: ModelCard) -> object:

@@ -1,8 +1,9 @@
 """Setting, reading and deleting a model's schedule."""
 
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from fairness.audit.analyses import AuditSettings
@@ -14,13 +15,19 @@ from service.kit.errors import NotFoundError
 from service.kit.ids import now
 from service.models.catalog import version_numbers
 from service.schedules.periods import period_around
-from service.schedules.running import WITHOUT_RESULT, start_due_audits
+from service.schedules.running import decided, start_due_audits
 from service.schedules.schemas import SHOWN_PERIODS, EndedPeriod, Schedule, ScheduleRequest
-from service.storage.records import JobRecord, ModelRecord, ScheduleRecord
+from service.storage.records import AuditRecord, JobRecord, ModelRecord, ScheduleRecord
+from service.storage.records import DecisionCountRecord as Count
 from service.storage.records import ScheduledPeriodRecord as Ended
 from service.storage.store import Store
 
-_ENDED = select(Ended, JobRecord).outerjoin(JobRecord, JobRecord.id == Ended.job_id)
+_ENDED = (
+    select(Ended, JobRecord, AuditRecord.id, AuditRecord.summary)
+    .outerjoin(JobRecord, JobRecord.id == Ended.job_id)
+    .outerjoin(AuditRecord, AuditRecord.id == func.replace(JobRecord.result_url, "/v1/audits/", ""))
+    .order_by(Ended.model, Ended.until.desc(), Ended.since.desc())
+)
 
 
 def set_schedule(store: Store, name: str, request: ScheduleRequest, actor: str) -> Schedule:
@@ -58,7 +65,7 @@ def _check_periods(store: Store, request: ScheduleRequest) -> None:
 
 
 def get_schedule(store: Store, name: str) -> Schedule:
-    latest = _ENDED.where(Ended.model == name).order_by(Ended.until.desc(), Ended.since.desc())
+    latest = _ENDED.where(Ended.model == name).limit(SHOWN_PERIODS)
     with store.database.snapshot() as session:
         record = _require(session, name)
         return Schedule.model_validate(
@@ -68,7 +75,7 @@ def get_schedule(store: Store, name: str) -> Schedule:
                 "audit": record.audit,
                 "next_since": record.next_start,
                 "next_until": record.next_end,
-                "periods": [_present(*row) for row in session.execute(latest.limit(SHOWN_PERIODS))],
+                "periods": [_present(*row) for row in session.execute(latest)],
             }
         )
 
@@ -80,15 +87,21 @@ def delete_schedule(store: Store, name: str, actor: str) -> None:
         record_activity(session, actor, "schedule.deleted", name)
 
 
-def missed_lately(store: Store) -> dict[str, EndedPeriod]:
-    """By model, a schedule's latest period if it ended without an audit."""
+def latest_troubles(store: Store) -> dict[str, EndedPeriod]:
+    """By model, a schedule's latest period if it has no audit, or one with a high finding."""
     own = Ended.model == ScheduleRecord.model
     last = select(func.max(Ended.until)).where(own).correlate(ScheduleRecord).scalar_subquery()
-    missed = or_(Ended.job_id.is_(None), JobRecord.status.in_(WITHOUT_RESULT))
-    query = _ENDED.join(ScheduleRecord, own).where(Ended.until == last, missed)
+    query = _ENDED.join(ScheduleRecord, own).where(Ended.until == last)
     with store.database.reading() as session:
-        found = session.execute(query.order_by(Ended.model))
-        return {ended.model: _present(ended, job) for ended, job in found}
+        found = ((row[0].model, _present(*row)) for row in session.execute(query))
+        return {name: period for name, period in found if period.needs_attention}
+
+
+def periods_of_version(store: Store, name: str, version: int) -> list[EndedPeriod]:
+    """Those in which it made a real decision, under any schedule that there has been."""
+    used = decided(name, Ended.since).where(Count.hour < Ended.until, Count.version == version)
+    with store.database.reading() as session:
+        return [_present(*row) for row in session.execute(_ENDED.where(Ended.model == name, used))]
 
 
 def _require(session: Session, name: str, *, lock: bool = False) -> ScheduleRecord:
@@ -98,14 +111,17 @@ def _require(session: Session, name: str, *, lock: bool = False) -> ScheduleReco
     return record
 
 
-def _present(ended: Ended, job: JobRecord | None) -> EndedPeriod:
+def _present(
+    ended: Ended, job: JobRecord | None, audit_id: str | None, summary: dict[str, Any] | None
+) -> EndedPeriod:
     return EndedPeriod.model_validate(
         {
             "since": ended.since,
             "until": ended.until,
             "status": job.status if job else "no_decisions",
             "job_id": ended.job_id,
-            "audit_id": job and job.result_url and job.result_url.rpartition("/")[2],
+            "audit_id": audit_id,
+            "high_findings": summary and summary["findings"]["high"],
             "error": job and job.error,
         }
     )

@@ -6,7 +6,7 @@ stores its audit once, as every job does. So no timer has to fire on time, or at
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Exists, exists, func, select
+from sqlalchemy import Exists, SQLColumnExpression, exists, func, select
 from sqlalchemy.orm import Session
 
 from service.access.activity import record_activity
@@ -19,8 +19,6 @@ from service.storage.records import DecisionCountRecord as Count
 from service.storage.records import JobRecord, ScheduleRecord, VersionRecord
 from service.storage.records import ScheduledPeriodRecord as Ended
 from service.storage.store import Store
-
-WITHOUT_RESULT = ("failed", "cancelled")
 
 _ACTOR = "schedule"
 # For decisions that were being logged as the period ended, and for clocks that differ.
@@ -55,20 +53,20 @@ def _claim_period(store: Store, session: Session, schedule: ScheduleRecord) -> N
     name, since, until = schedule.model, schedule.next_start, schedule.next_end
     earlier = session.get(Ended, (name, since, until))
     job = session.get(JobRecord, earlier.job_id) if earlier and earlier.job_id else None
-    if job is None or job.status in WITHOUT_RESULT:
-        has_decisions = session.scalar(select(_decided(name, since).where(Count.hour < until)))
+    if job is None or job.status in ("failed", "cancelled"):
+        has_decisions = session.scalar(select(decided(name, since).where(Count.hour < until)))
         job_id = _queue_audit(store, session, schedule) if has_decisions else None
         session.merge(Ended(model=name, since=since, until=until, job_id=job_id))
     schedule.next_start, schedule.next_end = period_around(until, schedule.period)
     # A deleted model's log stays, so its schedule runs until the last decision is covered.
     if not session.scalar(
-        select(exists().where(VersionRecord.name == name) | _decided(name, until))
+        select(exists().where(VersionRecord.name == name) | decided(name, until))
     ):
         session.delete(schedule)
         record_activity(session, _ACTOR, "schedule.deleted", name)
 
 
-def _decided(name: str, since: datetime) -> Exists:
+def decided(name: str, since: datetime | SQLColumnExpression[datetime]) -> Exists:
     return exists().where(
         Count.model == name, Count.hour >= since, Count.source != NOT_REAL, Count.rows > 0
     )

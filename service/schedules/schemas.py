@@ -4,7 +4,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from service.audits.schemas import AuditOptions
-from service.jobs.schemas import JobError, JobStatus
+from service.jobs.schemas import UNFINISHED, JobError, JobStatus
 from service.kit.schemas import Moment, Request, example
 from service.schedules.periods import Period
 
@@ -29,7 +29,12 @@ class EndedPeriod(BaseModel):
     status: JobStatus | Literal["no_decisions"] = Field(description="Its job's, if it has one.")
     job_id: str | None
     audit_id: str | None
+    high_findings: int | None = Field(description="Null without an audit.")
     error: JobError | None
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.status not in UNFINISHED and self.high_findings != 0
 
 
 class Schedule(BaseModel):

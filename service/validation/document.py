@@ -7,6 +7,8 @@ from importlib.metadata import version as installed_version
 from markupsafe import Markup
 
 from fairness.audit import wording
+from fairness.card import Notice
+from fairness.card.rule_warnings import FOUR_FIFTHS
 from fairness.core.attribute_use import MEANINGS
 from fairness.core.errors import InputError
 from fairness.learners import LEARNERS
@@ -19,8 +21,10 @@ from service.kit.templating import templates_of
 from service.models.catalog import load_version
 from service.models.changes import settings_of
 from service.models.history import get_history
+from service.models.schemas import ModelCard
 from service.monitoring.monitor import monitor_model
 from service.monitoring.schemas import Monitor, MonitorQuery
+from service.schedules.catalog import periods_of_version
 from service.searches.catalog import searches_about
 from service.storage.store import Store
 from service.validation import grids
@@ -40,6 +44,17 @@ class _Printing:
     software_version: str
 
 
+def concerns(card: ModelCard) -> list[Notice]:
+    """A card is silent on a gap that its method never aimed to close. A validator must be told."""
+    warnings, ratio = [*card.later_warnings, *card.warnings], card.figures.impact_ratio
+    told = any(each.code == "low_impact_ratio" for each in warnings)
+    if told or ratio is None or ratio >= FOUR_FIFTHS:
+        return warnings
+    shown = wording.ratio(ratio, FOUR_FIFTHS)
+    message = f"Its lowest impact ratio is {shown}, which is under four fifths."
+    return [Notice("low_impact_ratio", message), *warnings]
+
+
 def render_backtest(result: BacktestResult) -> Markup:
     return Markup(_TEMPLATES.get_template("backtest.html").render(backtest=result))
 
@@ -56,11 +71,13 @@ def render_document(store: Store, name: str, version: int) -> str:
     body = _TEMPLATES.get_template("document.html").render(
         card=card,
         model=model,
+        warnings=concerns(card),
         settings=settings_of(card),
         history=get_history(store, name, version).items,
         backtests=list_backtests(store, name, version, Paging(limit=1000)).items,
         searches=searches_about(store, subject, card.search.id if card.search else None),
         monitor=monitor,
+        periods=periods_of_version(store, name, version),
     )
     printing = _Printing(f"of {subject}", now(), installed_version("evenhand"))
     return framed(Markup(body), "Model document", subject, printing)

@@ -9,9 +9,9 @@ from service.console.subjects import page_of
 from service.console.visits import Visit
 from service.jobs.catalog import list_jobs
 from service.kit.paging import Paging
-from service.models.catalog import list_models
+from service.models.catalog import awaiting_approval, list_models
 from service.monitoring.alerts import UNCHECKED, alert_counts
-from service.schedules.catalog import missed_lately
+from service.schedules.catalog import latest_troubles
 from service.web.routing import ANY_ROLE
 
 _FEW = Paging(limit=5)
@@ -20,13 +20,15 @@ _FEW = Paging(limit=5)
 @page("/", ANY_ROLE)
 def home(visit: Visit) -> Response:
     watches = visit.may("/models/any/monitor")
+    approves = visit.may("/models/any/versions/1/approve")
     counts = alert_counts(visit.store) if watches else {}
     unchecked = [name for name, own in counts.items() if own.pop(UNCHECKED, 0)]
     return visit.show(
         "home.html",
         alerted={name: own for name, own in counts.items() if own},
         unchecked=unchecked,
-        missed=missed_lately(visit.store) if watches else {},
+        troubles=latest_troubles(visit.store) if watches else {},
+        waiting=awaiting_approval(visit.store) if approves else [],
         models=list_models(visit.store, _FEW).items,
         audits=list_audits(visit.store, _FEW).items if visit.may("/audits") else [],
         jobs=[job for job in list_jobs(visit.store, _FEW).items if not job.ended],

@@ -16,10 +16,10 @@ from service.kit.errors import UnavailableError
 from service.kit.paging import Paging
 from service.kit.validation import validated
 from service.models import catalog, history
-from service.models.changes import get_changes
+from service.models.changes import figures_of, get_changes
 from service.models.schemas import ApprovalRequest, Changes, LiveRequest
 from service.validation import backtests
-from service.validation.document import render_backtest
+from service.validation.document import concerns, render_backtest
 from service.validation.routes import VALIDATORS, get_model_document
 from service.validation.schemas import BacktestRequest
 from service.web.dependencies import VersionInPath
@@ -84,6 +84,8 @@ def _show(visit: Visit, template: str, name: str, version: int, **values: Any) -
     return visit.show(
         template,
         card=card,
+        figures=figures_of(card),
+        warnings=concerns(card),
         live=current if current.live else None,
         changes=_changes(visit, name, version),
         events=history.get_history(store, name, version).items,

@@ -232,6 +232,22 @@ def test_an_unapproved_live_version_serves_until_it_is_replaced(strict, earlier,
     assert "Replaced with version 1 by ada. Fewer complaints." in told.stdout
 
 
+def test_an_approver_is_led_to_what_waits(strict):
+    def waiting(key):
+        page = Client(strict.url, key).get("/").text
+        return re.findall(r'/models/(\w+)/versions/(\d)/approve"', page)
+
+    for name in ("loans", "new"):
+        strict.ada.fit(name=name, **strict.file, **LOANS)
+    ben = strict.keys["ben"]
+    assert waiting(ben) == [("new", "1"), ("loans", "3"), ("loans", "2")]
+    assert waiting(create_key(strict.store, "teller", Role.PREDICTOR)[1]) == []
+    console = Client(strict.url, ben)
+    assert "/versions/1/approve" in console.get("/models/loans/versions").text
+    console.open("/").follow("loans, version 3").send({"note": "Fine."})
+    assert waiting(ben) == [("new", "1"), ("loans", "2")]
+
+
 def test_deleting_a_version_does_not_free_its_seats(strict, earlier):
     ok(strict.ada.post(f"/v1/jobs/{earlier[-1][0]['id']}/cancel"))
     ok(strict.ada.delete("/v1/models/loans/versions/1"), 204)

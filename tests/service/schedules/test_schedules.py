@@ -98,6 +98,27 @@ def test_missed_periods_are_each_audited_once(service, at):
     ]
 
 
+def test_a_high_finding_shows_wherever_its_period_does(service, at, prefitted):
+    api, console = service.api, Client(service.url)
+    ok(api.put(PATH, json=MONTHLY))
+    at(FEBRUARY + HOUR)
+    assert "high finding" not in console.open("/").text
+    at(APRIL + HOUR)
+    march, *others = ok(api.get(PATH))["periods"]
+    findings = ok(api.get(f"/v1/audits/{march['audit_id']}"))["findings"]
+    high = sum(each["severity"] == "high" for each in findings)
+    assert [each["high_findings"] for each in (march, *others)] == [high, None, 0]
+    assert "Audit of 1 Mar 2024 to 31 Mar 2024" in console.open("/").text
+    assert f"{high} high finding" in console.open("/models/loans/schedule").text
+    assert f"\t{high} high" in service.cli("schedule", "show", "loans", "--url", service.url).stdout
+
+    api.fit(name="loans", **prefitted.request)
+    used, unused = (api.get(f"/v1/models/loans/versions/{n}/report").text for n in (1, 2))
+    assert "in 2 of the model's scheduled periods. Audited with no high finding: 1." in used
+    assert f"High findings: {high}, in audit {march['audit_id']}" in used
+    assert "None covers its decisions" in unused
+
+
 def test_a_period_without_an_audit_shows_and_can_be_tried_again(service, at):
     api, console = service.api, Client(service.url)
     ok(api.put(PATH, json=MONTHLY | {"audit": {"sensitive": "race"}}))

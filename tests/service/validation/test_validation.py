@@ -198,6 +198,25 @@ def test_the_console_asks_before_it_breaks_callers(server, api, name, loans, loa
     assert ok(api.get(f"/v1/models/{name}/versions/2/history"))["items"][-1]["note"] == "Parity."
 
 
+def test_a_validator_is_told_of_a_gap_that_the_card_takes_for_granted(
+    server, api, name, loans_request
+):
+    card = api.fit(name=name, method="baseline", **loans_request)
+    assert "low_impact_ratio" not in warning_codes(card)
+    api.fit(name=name, **loans_request)
+    rates = [each["held_out_rate"] for each in card["groups"]]
+    told = f"lowest impact ratio is {min(rates) / max(rates):.2f}, which is under four fifths"
+    versions = f"/models/{name}/versions"
+    api.run_job(f"/v1{versions}/1/backtests", dataset_id=loans_request["dataset_id"])
+    page = Client(server.url).open(f"{versions}/1/approve").text
+    # With no other version beside it, the page still has its figures.
+    assert f"{card['held_out']['accuracy']:.1%}" in page
+    assert told in page
+    assert "high finding" in page
+    assert told in api.get(f"/v1{versions}/1/report").text
+    assert "under four fifths" not in api.get(f"/v1{versions}/2/report").text
+
+
 def test_the_documents_coefficients_add_up_to_the_served_scores(server, api, recent):
     terms = coefficients(load_version(server.store, "loans", 1)[1]).rows
     records = recent.head(60).to_dicts()
