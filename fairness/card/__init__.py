@@ -1,8 +1,10 @@
 """A fit together with its card: what the served rule does, and what to beware of."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from fairness.card import associations, data_warnings
 from fairness.card.assembly import assemble
@@ -15,6 +17,7 @@ from fairness.card.results import Card, Figures, GroupCard, HeldOutFigures, Prox
 from fairness.card.reversals import directions_against_outcomes, reversed_features
 from fairness.card.rule_warnings import rule_warnings, single_label_groups
 from fairness.data.sample import FOLDS
+from fairness.learners.linear import Linear
 from fairness.learners.training import Trainer
 from fairness.methods.options import Options
 from fairness.model import Model
@@ -33,6 +36,9 @@ __all__ = [
     "write_card",
 ]
 
+# A linear fit keeps one core busy, so from this size on the held-out rows are tried meanwhile.
+ROWS_FOR_TWO_CORES = 200_000
+
 
 def fit_with_card(
     frame: pl.DataFrame, task: Task, options: Options, *, progress: Progress = unreported
@@ -43,14 +49,20 @@ def fit_with_card(
     sample = prepared.sample
 
     folds = folds_held_out(len(sample.known_labels))
-    fitted = 0.05 + 0.9 / (1 + folds)
-    stage = Stage(progress, "Fitting the model", 0.05, fitted, FOLDS)
-    trainer = Trainer(sample, stage.on_fit)
-    rule = options.fit(trainer)
-
-    stage = Stage(progress, "Testing on held-out rows", fitted, 0.95, folds * (stage.fits + 1))
     procedures = [fitting(options), fitting(options.unconstrained())]
-    trial, baseline = hold_out(sample, procedures, on_fit=stage.on_fit)
+    if isinstance(options.learner, Linear) and len(sample) >= ROWS_FOR_TWO_CORES:
+        trainer = Trainer(sample, Stage(progress, "Fitting the model", 0.05, 0.95, FOLDS).on_fit)
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as thread:
+            trying = thread.submit(hold_out, sample, procedures)
+            rule = options.fit(trainer)
+            trial, baseline = trying.result()
+    else:
+        fitted = 0.05 + 0.9 / (1 + folds)
+        stage = Stage(progress, "Fitting the model", 0.05, fitted, FOLDS)
+        trainer = Trainer(sample, stage.on_fit)
+        rule = options.fit(trainer)
+        stage = Stage(progress, "Testing on held-out rows", fitted, 0.95, folds * (stage.fits + 1))
+        trial, baseline = hold_out(sample, procedures, on_fit=stage.on_fit)
 
     progress(0.95, "Writing the card")
     scores = rule.scores_of_fitted(sample)

@@ -170,3 +170,10 @@ def test_a_blind_rule_says_when_it_is_costly():
     assert "costly_blindness" in codes(
         fit_card(FRAME, {"method": "group_blind"}, features=("income", "debt"))[1]
     )
+
+
+def test_a_large_fit_on_two_threads_gives_the_same_card(monkeypatch):
+    frame = applicants(600)
+    _, in_turn = fit_card(frame)
+    monkeypatch.setattr("fairness.card.ROWS_FOR_TWO_CORES", 600)
+    assert fit_card(frame)[1] == in_turn
