@@ -3,6 +3,7 @@
 import shutil
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
@@ -34,9 +35,10 @@ def create_dataset(
         source, parquet = folder / "upload", folder / "table.parquet"
         with source.open("wb") as copy:
             shutil.copyfileobj(upload, copy)
-        with _READERS:
+        with _READERS, ThreadPoolExecutor(1) as thread:
+            digest = thread.submit(sha256_of, source)
             profile = ingest(source, parquet, name=name, options=options, limits=store.settings)
-        kept = keeping_dataset(store, parquet, profile, name, sha256_of(source), actor)
+        kept = keeping_dataset(store, parquet, profile, name, digest.result(), actor)
         with kept as (_, record):
             pass
     return _present(record)

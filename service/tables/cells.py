@@ -103,7 +103,7 @@ def counted(coded: pq.ParquetFile, keys: Sequence[str]) -> pl.DataFrame | None:
         if any(chunk.total_uncompressed_size > 2 * chunk.num_values for chunk in chunks):
             return None
         table = coded.read_row_group(group, keys, use_threads=False).combine_chunks()
-        codes, size = np.zeros(len(table), dtype=np.int32), 1
+        codes, size = np.zeros(len(table), dtype=np.intp), 1
         for column in (each.chunk(0) for each in table.columns):
             values = len(column.dictionary)
             if (size := size * (values + 1)) > room:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from statistics import mode
 
@@ -51,9 +52,18 @@ def read_delimited(text: TextFile, options: ReadOptions, limits: Limits) -> Grid
     names = column_names(
         _fitted(header.cells, width), limits, text.notes, f"The header in line {header.line:,}"
     )
-    frames = chain([_to_frame(body, width)], parser.frames(width))
+    frames = chain([_to_frame(body, width)], _one_ahead(parser.frames(width)))
     rows = data_rows(frames, names, text.notes, unit="line")
     return Grid(names, rows, text.notes, points_are_usual=delimiter in (",", SPACES), unit="line")
+
+
+def _one_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Parse the next block while this one is being checked."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, frames, None)
+        while (frame := coming.result()) is not None:
+            coming = thread.submit(next, frames, None)
+            yield frame
 
 
 def _read_head(text: TextFile) -> str:

@@ -49,8 +49,10 @@ def data_rows(
     for frame in frames:
         rows = frame.with_columns(position=pl.int_range(position, position + frame.height))
         position += frame.height
+        # The first column rules out nearly all rows.
+        suspects = rows.filter(_trimmed(0).is_in(["", names[0]]))
         for what, words in fillers.items():
-            if len(found := _rows_spelling(rows, words)):
+            if len(found := _rows_spelling(suspects, words)):
                 skipped[what] += len(found)
                 rows = rows.filter(~pl.col("position").is_in(found.implode()))
         held.append(rows)
@@ -66,18 +68,16 @@ def data_rows(
         yield _whole_rows(rows.head(rows.height - len(footer)), len(names))
 
 
+def _trimmed(position: int) -> pl.Expr:
+    return pl.nth(position).str.strip_chars().fill_null("")
+
+
 def _rows_spelling(rows: pl.DataFrame, words: list[str]) -> pl.Series:
-    """Find the rows whose cells are `words`. The first column rules out nearly all others."""
-
-    def spells(position: int) -> pl.Expr:
-        return pl.nth(position).str.strip_chars().fill_null("") == words[position]
-
-    suspects = rows.select(spells(0) & (pl.col("ragged").fill_null(0) <= len(words))).to_series()
-    if not suspects.any():
-        return rows["position"].clear()
-    return rows.filter(suspects).filter(pl.all_horizontal(map(spells, range(len(words)))))[
-        "position"
-    ]
+    """Find the rows whose cells are `words`."""
+    if not rows.is_empty():
+        cells = (_trimmed(position) == word for position, word in enumerate(words))
+        rows = rows.filter(pl.all_horizontal(pl.col("ragged").fill_null(0) <= len(words), *cells))
+    return rows["position"]
 
 
 def _whole_rows(rows: pl.DataFrame, width: int) -> pl.DataFrame:
