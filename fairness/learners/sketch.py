@@ -14,7 +14,7 @@ from fairness.core.arrays import Floats, Ints
 from fairness.learners.rows import Rows
 
 # About this share of the rows is drawn, but no fewer than this many.
-SKETCH_SHARE, SKETCH_ROWS = 0.02, 3000
+SKETCH_SHARE, SKETCH_ROWS = 0.02, 2000
 # The Hessian is kept whole for this many columns, and as a diagonal for the others.
 HESSIAN_COLUMNS = 300
 

@@ -28,7 +28,8 @@ WARM_START_ROWS, ROUGH_TOLERANCE = 20_000, 30.0
 # Rows to estimate the Hessian from are drawn at the start, and again at these steps.
 SKETCH_STEPS = frozenset({5, 10, 20, 40, 80, 160})
 # Early on it is estimated again from the same rows, if a step left this share of the way to go.
-SLOW_STEP, EARLY_STEPS = 0.03, 5
+# Where rows are many, that costs less than a pass over them.
+SLOW_STEP, SLOW_STEP_IF_LARGE, EARLY_STEPS = 0.15, 0.03, 5
 # A search that ends this far above the minimum, by its own estimate, has not converged.
 UNCONVERGED = 0.01
 # Where the loss is flat, a step that promises little can still be long enough to overshoot.
@@ -145,13 +146,13 @@ def _descend(problem: _Problem, trail: Trail, tolerance: float) -> tuple[Floats,
     point = problem.at(problem.center if start is None else start)
     history: list[tuple[Floats, Floats]] = []
     fall_left, share_left = 0.0, 1.0
-    sketch, solve = None, None
+    sketch, solve, slow = None, None, SLOW_STEP_IF_LARGE if is_large else SLOW_STEP
     if trail.solve and is_large:
         # Where a column has lost its rows, the old Hessian would make a long way look short.
         diagonal = rows.column_curvatures(point.curvatures) + problem.penalties
         solve = trail.solve if (trail.diagonal < 2 * diagonal).all() else None
     for step in range(MAX_STEPS):
-        is_slow = sketch is not None and step < EARLY_STEPS and share_left > SLOW_STEP
+        is_slow = sketch is not None and step < EARLY_STEPS and share_left > slow
         if solve is None or is_slow or step in SKETCH_STEPS:
             if sketch is None or step in SKETCH_STEPS:
                 sketch = Sketch.of(rows, point.curvatures, problem.penalties)
