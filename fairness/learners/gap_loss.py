@@ -94,4 +94,4 @@ class GapLoss:
 
 def _sigmoid(values: Floats) -> Floats:
     """Three times as quick as SciPy's `expit`."""
-    return 1 / (1 + np.exp(np.minimum(-values, 700)))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-values, 700))))

@@ -118,7 +118,7 @@ def _bundled(marks: Sequence[Marks], most_cells: float) -> Iterator[list[Marks]]
     """Each bundle starts with the widest category left, and takes in the widest that still fit."""
     left = sorted(marks, key=lambda each: -len(each.columns))
     while left:
-        bundle, others = left[:1], []
+        bundle, others = left[:1], list[Marks]()
         for each in left[1:]:
             fits = prod(len(own.columns) for own in (*bundle, each)) <= most_cells
             (bundle if fits else others).append(each)

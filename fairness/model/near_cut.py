@@ -33,7 +33,7 @@ def baseline(
 
 def distances(margins: Floats) -> Floats:
     """The quantiles, at `LEVELS`, of how far applicants are from their cut."""
-    return rising(np.abs(margins).ravel())[((margins.size - 1) * LEVELS).astype(int)]
+    return rising(np.abs(margins).ravel()).take(((margins.size - 1) * LEVELS).astype(int))
 
 
 def rough_distances(bin_edges: Floats, biases: Floats) -> Floats:
