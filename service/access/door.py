@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from service.access.keys import KeyRing
 from service.access.people import (
     Person,
+    aliases,
     as_caller,
     enrol,
     groups_with_roles,
@@ -27,7 +28,7 @@ class Door(Gate):
     def __init__(self, store: Store) -> None:
         self._store = store
         self._sign_on = sign_on_of(store.settings)
-        self._people: dict[str, Person] = {}
+        self._people: dict[tuple[str, ...], Person] = {}
         self._revoked = Recent(store.database, revoked_ids)
         self.keys = KeyRing(store)
         self.provider = _provider(self._sign_on) if self._sign_on else None
@@ -51,10 +52,10 @@ class Door(Gate):
                 "The provider knows you, but names no group of yours that has a role here. "
                 "Whoever runs this server gives roles to groups with EVENHAND_OIDC_ROLES.",
             )
-        if (known := person_id(claims)) not in self._people:
+        if (known := (person_id(claims), *aliases(claims))) not in self._people:
             self._people[known] = await asyncio.to_thread(enrol, self._store, claims)
             await self._revoked.get(max_age=0)  # after a restore, one can be enrolled as revoked
-        if known in await self._revoked.get():
+        if self._people[known].id in await self._revoked.get():
             raise ForbiddenError("revoked", "Whoever runs this server has revoked your access.")
         return as_caller(self._people[known], self._sign_on, groups), groups
 

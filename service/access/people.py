@@ -69,14 +69,24 @@ def enrol(store: Store, claims: dict[str, Any]) -> Person:
             session.add(record)
             record_activity(session, record.name, "person.enrolled", record.name)
             session.flush()
+        record.aliases = sorted({*(record.aliases or ()), *aliases(claims)})
         return Person.model_validate(record)
+
+
+def aliases(claims: dict[str, Any]) -> tuple[str, ...]:
+    """They only ever bar an approval, so they need not be verified."""
+    return _fit_names(claims.get("email"), claims.get("preferred_username"))
 
 
 def _owner(claims: dict[str, Any]) -> str:
     verified = claims.get("email_verified") in (True, "true")
     names = (verified and claims.get("email"), claims.get("preferred_username"), claims["sub"])
+    return _fit_names(*names, person_id(claims))[0]
+
+
+def _fit_names(*names: object) -> tuple[str, ...]:
     fit = (name for name in names if isinstance(name, str) and name.strip() and name.isprintable())
-    return next(fit, person_id(claims)).strip().casefold()
+    return tuple(name.strip().casefold() for name in fit)
 
 
 def list_people(store: Store) -> list[Person]:

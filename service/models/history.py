@@ -9,7 +9,7 @@ from fairness.core.errors import quote
 from service.kit.errors import ForbiddenError
 from service.models.catalog import find_version, record_event
 from service.models.schemas import ApprovalRequest, Event, History
-from service.storage.records import KeyRecord, VersionEventRecord, VersionRecord
+from service.storage.records import KeyRecord, PersonRecord, VersionEventRecord, VersionRecord
 from service.storage.store import Store
 from service.web.roles import Caller
 
@@ -36,12 +36,18 @@ def is_maker(store: Store, name: str, version: int, caller: Caller) -> bool:
 
 
 def _made_by(session: Session, record: VersionRecord, caller: Caller) -> bool:
+    own = [caller.owner, *_aliases(session, caller.id)]
     if record.maker_owner is not None:
-        return caller.id == record.maker_id or _plain(caller.owner) == _plain(record.maker_owner)
-    # Only a name was kept. Names are used again, so whoever has borne it counts as the maker.
-    owners = session.scalars(select(KeyRecord.owner).where(KeyRecord.name == record.created_by))
-    makers = [record.created_by, *filter(None, owners)]
-    return not {*map(_plain, makers)}.isdisjoint(map(_plain, (caller.name, caller.owner)))
+        makers = [record.maker_owner, *_aliases(session, record.maker_id)]
+    else:
+        # Only a name was kept. Names are used again, so whoever has borne it counts as the maker.
+        owners = session.scalars(select(KeyRecord.owner).filter_by(name=record.created_by))
+        makers, own = [record.created_by, *filter(None, owners)], [caller.name, *own]
+    return caller.id == record.maker_id or not {*map(_plain, makers)}.isdisjoint(map(_plain, own))
+
+
+def _aliases(session: Session, principal_id: str | None) -> list[str]:
+    return session.scalar(select(PersonRecord.aliases).filter_by(id=principal_id)) or []
 
 
 def _plain(owner: str) -> str:

@@ -400,6 +400,7 @@ class PersonRecord(Record):
     owner: Mapped[str]
     issuer: Mapped[str]
     subject: Mapped[str]
+    aliases: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
     revoked_at: Mapped[datetime | None]
 
 

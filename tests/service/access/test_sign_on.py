@@ -143,6 +143,32 @@ def test_a_person_and_their_key_cannot_approve_each_others_work(prefitted, provi
             assert approval["created_by"] == "bo@bank.example (person)"
 
 
+def test_a_person_is_known_by_each_name_that_the_provider_gave_them(prefitted, provider):
+    """Many providers never say that an address is verified, so the owner is the user name."""
+    with Service(prefitted.copy(), require_approval=True, **provider.settings) as service:
+
+        def person(subject, **claims):
+            return Api(service.url, provider.token(subject, "admins", **claims))
+
+        def key(name, owner=None):
+            return Api(service.url, create_key(service.store, name, Role.ADMIN, owner)[1])
+
+        def approve(api, name):
+            return api.post(f"/v1/models/{name}/versions/1/approvals", json={})
+
+        ada = person("17", preferred_username="u17", email="Ada@bank.example")
+        job = key("job", "ada@bank.example")
+        job.fit(name="by-key", **prefitted.request)
+        ada.fit(name="by-person", **prefitted.request)
+        refused(approve(ada, "by-key"), 403, "own_version")
+        refused(approve(job, "by-person"), 403, "own_version")
+        ok(person("17", email="later@bank.example").get("/v1/models"))
+        refused(approve(key("later@bank.example"), "by-person"), 403, "own_version")
+        refused(approve(person("17"), "by-key"), 403, "own_version")
+        for name in ("by-key", "by-person"):
+            ok(approve(person("18", preferred_username="bo", email="bo@bank.example"), name), 201)
+
+
 def test_an_id_is_never_given_to_another(service, provider):
     keys = []
     for _ in range(2):
