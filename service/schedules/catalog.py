@@ -1,6 +1,5 @@
 """Setting, reading and deleting a model's schedule."""
 
-from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import func, select
@@ -14,7 +13,7 @@ from service.decisions.catalog import require_log
 from service.kit.errors import NotFoundError
 from service.kit.ids import now
 from service.models.catalog import version_numbers
-from service.schedules.periods import period_around
+from service.schedules.periods import MOST_DAYS, period_around
 from service.schedules.running import decided, start_due_audits
 from service.schedules.schemas import SHOWN_PERIODS, EndedPeriod, Schedule, ScheduleRequest
 from service.storage.records import AuditRecord, JobRecord, ModelRecord, ScheduleRecord
@@ -56,9 +55,9 @@ def _check_periods(store: Store, request: ScheduleRequest) -> None:
         detail = f"`since` may be at most {SHOWN_PERIODS} periods ago."
         raise InputError("invalid_period", detail, "since")
     for setting in ("retention_days", "sensitive_retention_days"):
-        if (days := getattr(store.settings, setting)) and timedelta(days=days) <= end - start:
+        if (days := getattr(store.settings, setting)) and days <= MOST_DAYS[request.period]:
             detail = (
-                f"EVENHAND_{setting.upper()} is {days:g}, so part of each {request.period} would "
+                f"EVENHAND_{setting.upper()} is {days:g}, so part of a {request.period} would "
                 "expire before its audit. Choose a shorter `period`."
             )
             raise InputError("invalid_period", detail, "period")

@@ -5,6 +5,8 @@ from typing import Literal
 
 Period = Literal["day", "week", "month", "quarter", "year"]
 
+MOST_DAYS = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 366}
+
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 

@@ -179,7 +179,8 @@ def test_a_backlog_leaves_room_in_the_queue(prefitted, loans, clock):
 
 
 def test_what_could_never_work_is_refused_and_what_expired_is_said(prefitted, loans, clock):
-    with Service(prefitted.copy(), retention_days=20) as brief:
+    clock(FEBRUARY + HOUR)  # 30 days hold this month, but not the next
+    with Service(prefitted.copy(), retention_days=30) as brief:
         for body, field in (
             ({"period": "month"}, "period"),
             ({"period": "day", "since": "2020-01-01"}, "since"),
