@@ -90,6 +90,7 @@ def test_two_workers_and_a_kill_audit_each_period_once_and_tell_of_it(service, r
         eventually(lambda: "evenhand_webhook_messages 0" in service.api.get("/metrics").text)
     codes = [alert["code"] for alert in receiver.messages("monitor.alert").values()]
     assert codes.count("rate_gap") == 1
+    assert finding["audit_id"] in service.api.get("/v1/models/loans/versions/1/report").text
 
 
 def test_no_job_is_lost_by_the_queue_or_held_up_by_a_receiver(service, store, tmp_path):
