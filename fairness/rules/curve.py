@@ -29,7 +29,8 @@ class Curve:
         np.not_equal(ordered[1:], ordered[:-1], out=is_cut[1:-1])
         selected = np.flatnonzero(is_cut)
         hits = hits if is_cut.all() else hits[selected]
-        known, judged, favorable = ordered, selected.astype(float), int(hits[-1])
+        known, favorable = ordered, int(hits[-1])
+        judged: Ints | Floats = selected
         if labelled is not None:
             known, judged = np.sort(scores[labelled]), _ranked(scores, labelled)[1][selected]
         if goal.ties == "lottery":
@@ -46,17 +47,14 @@ class Curve:
         return cls(ordered, selected, hits, misses, hits / favorable, favorable, known)
 
     @cached_property
-    def midpoints(self) -> Floats:
-        """The rates at which the nearest cut changes."""
-        return (self.rates[1:] + self.rates[:-1]) / 2
-
-    @cached_property
     def _rising(self) -> Floats:
         return np.ascontiguousarray(self.scores[::-1])
 
     def nearest(self, rates: Floats) -> Ints:
         """The cut whose rate is nearest each of `rates`; of two, the stricter."""
-        return np.searchsorted(self.midpoints, rates)
+        above = np.minimum(np.searchsorted(self.rates, rates), len(self.rates) - 1)
+        below = np.maximum(above - 1, 0)
+        return np.where((self.rates[above] + self.rates[below]) / 2 < rates, above, below)
 
     def reaching(self, scores: Floats) -> Ints:
         """The number of rows at or above each of `scores`."""

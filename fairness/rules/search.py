@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fairness.core.arrays import Bools, Floats, Ints, split_by
+from fairness.core.arrays import BLOCK_ROWS, Bools, Floats, Ints, split_by
 from fairness.rules.curve import Curve, cut_at_rate
 from fairness.rules.fixed_rate import cuts_at_rate
 from fairness.rules.goal import Goal
@@ -50,6 +50,7 @@ def choose_cuts(
         Curve.of(scores[rows], labels[rows], goal, None if labelled is None else labelled[rows])
         for rows in (group_rows[g] for g in own)
     ]
+    del group_rows  # fresh memory costs as much as the arithmetic here
 
     known = labels if labelled is None else labels[labelled]
     rate = goal.fixed_rate(known)
@@ -137,7 +138,9 @@ def _totals(curves: Sequence[Curve], windows: Windows, gains: Sequence[Floats]) 
     # costs the same for 200 groups as for two.
     totals = np.zeros(len(windows))
     for curve, gain in pairs:
-        np.add.at(totals, windows.first_above(curve.midpoints), np.diff(gain))
+        for first in range(0, len(gain), BLOCK_ROWS):
+            rates, own = (each[first : first + BLOCK_ROWS + 1] for each in (curve.rates, gain))
+            np.add.at(totals, windows.first_above((rates[1:] + rates[:-1]) / 2), np.diff(own))
     np.cumsum(totals, out=totals)
     totals += sum(gain[0] for gain in gains)
     return totals

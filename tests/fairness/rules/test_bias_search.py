@@ -208,3 +208,15 @@ def test_when_ties_leave_only_trivial_rules_the_smallest_other_gap_is_taken():
     scores = np.repeat([2.0, 1, 0, 2, 1, 0], [200, 300, 500, 300, 600, 100])
     codes = np.repeat([0, 1], 1000)
     assert rates_of(decide(scores, scores > 0, codes, Goal()), codes).tolist() == [0.2, 0.3]
+
+
+def test_many_scores_of_both_signs_get_the_cuts_that_a_plain_sort_finds():
+    random, size = np.random.default_rng(0), 80_000
+    codes = np.arange(2 * size) % 2
+    scores = random.normal(-codes, 2)
+    labels = scores + random.logistic(size=2 * size) > 0
+    # Groups of one size approve as many each, so every count can be tried.
+    gains = sum(2 * labels[g::2][np.argsort(-scores[g::2])] - 1 for g in (0, 1))
+    approved = decide(scores, labels, codes, Goal()) == 1
+    assert approved[::2].sum() == approved[1::2].sum()
+    assert (2 * labels[approved] - 1).sum() == np.cumsum(gains).max()
