@@ -25,7 +25,7 @@ from service.storage.store import Store
 from tests.support.server import Api, Installation
 
 _RUNNING = {}
-_NUMBERS = itertools.count(1)
+_NUMBERS = itertools.count(1_000)  # past 80, which httpx leaves out of an address
 
 
 class Service(Installation):
