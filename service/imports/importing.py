@@ -25,10 +25,10 @@ from service.jobs.schemas import Job
 from service.kit.errors import TooLargeError
 from service.kit.schemas import as_list, label_text
 from service.kit.settings import Settings
-from service.models.catalog import add_version, submit_version
 from service.models.columns import has_columns
 from service.models.planning import missing_codes
 from service.models.policy import check_allowed
+from service.models.releasing import add_version, submit_version
 from service.models.schemas import CardDataset, ModelFile, Provenance
 from service.storage.store import Store
 from service.storage.volume import sha256_of

@@ -4,8 +4,8 @@ from fairness.card import fit_with_card
 from service.datasets.catalog import open_dataset
 from service.jobs.attempts import Attempt
 from service.jobs.schemas import Job
-from service.models.catalog import add_version, submit_version
 from service.models.planning import plan_fit
+from service.models.releasing import add_version, submit_version
 from service.models.schemas import CardDataset, FitRequest, Provenance
 from service.storage.store import Store
 from service.web.roles import Caller

@@ -7,7 +7,8 @@ from sqlalchemy.orm import Session
 
 from fairness.core.errors import quote
 from service.kit.errors import ForbiddenError
-from service.models.catalog import find_version, record_event
+from service.models.catalog import find_version
+from service.models.releasing import record_event
 from service.models.schemas import ApprovalRequest, Event, History
 from service.storage.records import KeyRecord, PersonRecord, VersionEventRecord, VersionRecord
 from service.storage.store import Store

@@ -8,8 +8,9 @@ from service.datasets.catalog import find_table, open_dataset
 from service.jobs.attempts import Attempt
 from service.jobs.schemas import Job
 from service.kit.errors import NotFoundError
-from service.models.catalog import add_version, get_card, open_version, submit_version
+from service.models.catalog import get_card, open_version
 from service.models.columns import columns_for, has_columns
+from service.models.releasing import add_version, submit_version
 from service.models.schemas import CardDataset, ModelCard, Provenance, RecalibrationRequest
 from service.storage.store import Store
 from service.tables import Kind, Table

@@ -9,6 +9,7 @@ from service.models import catalog, history
 from service.models.changes import get_changes
 from service.models.fitting import submit_fit
 from service.models.recalibration import submit_recalibration
+from service.models.releasing import promote_version
 from service.models.schemas import (
     ApprovalRequest,
     Changes,
@@ -86,7 +87,7 @@ def set_live(
     name: NameInPath, body: LiveRequest, store: CurrentStore, caller: CurrentCaller
 ) -> ModelCard:
     """Promote a version, or roll back. The answer's `warnings` say if that `breaks_callers`."""
-    return catalog.promote_version(store, name, body, caller)
+    return promote_version(store, name, body, caller)
 
 
 @router.get("/v1/models/{name}/versions/{version}/changes", openapi_extra=ANY_ROLE)

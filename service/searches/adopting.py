@@ -6,8 +6,8 @@ from fairness.workflows.search.adoption import adopt, find_candidate
 from service.datasets.catalog import open_dataset
 from service.jobs.attempts import Attempt
 from service.jobs.schemas import Job
-from service.models.catalog import add_version, submit_version
 from service.models.policy import check_allowed
+from service.models.releasing import add_version, submit_version
 from service.models.schemas import Adopted, CardDataset, LeftOut, Provenance
 from service.searches.catalog import get_search
 from service.searches.planning import plan_search

@@ -25,6 +25,8 @@ class BacktestRequest(Request):
     def _one_source(self) -> Self:
         if self.dataset_id is not None and (self.since or self.until):
             raise ValueError("`since` and `until` apply only to the log, not to a dataset")
+        if self.since and self.until and self.since >= self.until:
+            raise ValueError("`since` must be before `until`")
         return self
 
 

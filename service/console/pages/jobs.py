@@ -13,7 +13,8 @@ from service.jobs import catalog
 from service.jobs.kinds import KINDS
 from service.jobs.schemas import Job
 from service.kit.errors import ConflictError, NotFoundError
-from service.models.catalog import AWAITS_CONFIRMATION, get_card
+from service.models.catalog import get_card
+from service.models.releasing import AWAITS_CONFIRMATION
 from service.web.routing import ANY_ROLE
 
 

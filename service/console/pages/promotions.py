@@ -17,6 +17,7 @@ from service.kit.paging import Paging
 from service.kit.validation import validated
 from service.models import catalog, history
 from service.models.changes import figures_of, get_changes
+from service.models.releasing import promote_version
 from service.models.schemas import ApprovalRequest, Changes, LiveRequest
 from service.validation import backtests
 from service.validation.document import concerns, render_backtest
@@ -57,7 +58,7 @@ def promote(visit: Visit, name: str, version: VersionInPath) -> Response:
                 detail = f"Confirm that the callers of version {live} are ready for this change."
                 raise refusal("breaks_callers", detail, "breaks")
             request = request_from(form, LiveRequest, version=version)
-            catalog.promote_version(visit.store, name, request, visit.caller)
+            promote_version(visit.store, name, request, visit.caller)
             return redirect(f"/models/{name}/versions", done="promoted")
     return _show(visit, "models/promote.html", name, version)
 

@@ -121,6 +121,9 @@ def test_a_file_that_lost_a_row_to_an_erasure_is_still_the_versions_own(api, nam
     lacking = {"dataset_id": api.upload(rows.drop("income"))["id"]}
     answer = api.post(f"/v1/models/{name}/versions/1/backtests", json=lacking)
     assert (answer.status_code, "'income'" in answer.text) == (422, True)
+    backwards = {"since": "2026-02-01", "until": "2026-01-01"}
+    answer = api.post(f"/v1/models/{name}/versions/1/backtests", json=backwards)
+    assert (answer.status_code, "must be before" in answer.text) == (422, True)
 
 
 def test_a_page_decides_only_the_latest_of_a_large_call(server, api, name, loans, loans_request):
