@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from fairness.card import associations, data_warnings
 from fairness.card.assembly import assemble
@@ -16,6 +15,7 @@ from fairness.card.progress import Progress, Stage, unreported
 from fairness.card.results import Card, Figures, GroupCard, HeldOutFigures, Proxy, RowCounts
 from fairness.card.reversals import directions_against_outcomes, reversed_features
 from fairness.card.rule_warnings import rule_warnings, single_label_groups
+from fairness.core.threads import one_blas_thread
 from fairness.data.sample import FOLDS
 from fairness.learners.linear import Linear
 from fairness.learners.training import Trainer
@@ -52,7 +52,7 @@ def fit_with_card(
     procedures = [fitting(options), fitting(options.unconstrained())]
     if isinstance(options.learner, Linear) and len(sample) >= ROWS_FOR_TWO_CORES:
         trainer = Trainer(sample, Stage(progress, "Fitting the model", 0.05, 0.95, FOLDS).on_fit)
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as thread:
+        with one_blas_thread(), ThreadPoolExecutor(1) as thread:
             trying = thread.submit(hold_out, sample, procedures)
             rule = options.fit(trainer)
             trial, baseline = trying.result()

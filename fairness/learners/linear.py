@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from pydantic import Field, StrictFloat
 
+from fairness.core.threads import one_blas_thread
 from fairness.data.sample import Sample
 from fairness.learners.base import NamedLearner
 from fairness.learners.design import Design
@@ -43,6 +44,7 @@ class Linear(NamedLearner):
             return super().for_folds(seed=seed)
         return partial(self._fit, loss=self.loss, last={})
 
+    @one_blas_thread()
     def _fit(self, sample: Sample, loss: "Loss", last: dict[int | None, "Trail"]) -> Additive:
         """Fit common weights with an intercept per group, then each group's own, held near those.
 

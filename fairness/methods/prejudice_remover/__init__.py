@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import StrictFloat
 
 from fairness.core.settings import option
+from fairness.core.threads import one_blas_thread
 from fairness.learners.base import Learner
 from fairness.learners.design import Design
 from fairness.learners.logistic import Logistic
@@ -39,7 +40,8 @@ class PrejudiceRemover(Method):
         design = Design.of(sample.matrix)
         objective = Objective.of(design, sample, eta=self.eta, l2=learner.l2)
         fit = fit_actual if self.independence == "actual" else fit_model_based
-        weights, biases = fit(objective)
+        with one_blas_thread():
+            weights, biases = fit(objective)
         trainer.on_fit()
         return Rule(design.scorer(weights, sample.matrix, has_probability=True), Cuts.at(biases))
 

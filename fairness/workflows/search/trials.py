@@ -9,6 +9,7 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from fairness.core.convergence import watch_solvers
+from fairness.core.threads import one_blas_thread
 from fairness.data.sample import Sample
 from fairness.scorers.base import Scorer
 from fairness.workflows.search.measures import Bench, Measured
@@ -43,7 +44,7 @@ def fitting_threads() -> Iterator[Executor]:
 
     threads = min(cpu_count(), MAX_THREADS)
     pool = ThreadPoolExecutor(threads, initializer=threadpool_limits, initargs=(1, "openmp"))
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         try:
             yield pool
         finally:
