@@ -19,7 +19,8 @@ from service.batches.earlier import EarlierEntries
 from service.batches.files import copy_erased, write_batch
 from service.batches.schemas import BatchRequest, BatchResult
 from service.datasets.catalog import open_dataset
-from service.decisions.entries import ROWS_PER_COMMIT, EntryMaker, Occasion, unloggable
+from service.decisions.counts import tallied_rows
+from service.decisions.entries import ROWS_PER_COMMIT, Entry, EntryMaker, Occasion, unloggable
 from service.decisions.erased import ErasedSince
 from service.decisions.frames import append_frame, entry_frame
 from service.decisions.reviews import review_share
@@ -108,12 +109,15 @@ def _decide_and_log(
     maker, earlier = EntryMaker(result.model, result.version, model), EarlierEntries(attempt)
     store, job, share = attempt.store, attempt.job, review_share(attempt.store, result.model)
 
-    def log(occasion: Occasion, entries: pl.DataFrame, done: int) -> None:
-        for some in entries.iter_slices(ROWS_PER_COMMIT):
+    def log(occasion: Occasion, parts: list[tuple[pl.DataFrame, list[Entry]]], done: int) -> None:
+        for some, tallied in parts:
             with store.database.bulk_writing() as session:
                 attempt.hold(session)
                 erased.refresh(session)
-                append_frame(session.connection(), maker, occasion, erased.applied_to(some))
+                kept = erased.applied_to(some)
+                append_frame(
+                    session.connection(), maker, occasion, kept, tallied if kept is some else None
+                )
         attempt.report(done / table.rows, f"Decided {done:,} of {table.rows:,} rows")
 
     # One chunk is logged while the next is decided.
@@ -130,8 +134,10 @@ def _decide_and_log(
             entries, fresh = earlier.matched(entries)
             warnings = list(map(rows.warnings.get, good.tolist()))
             _tally(result, entries, warnings, len(rows.errors))
+            slices = fresh.iter_slices(2 * ROWS_PER_COMMIT)  # new rows are the quickest to write
+            parts = [(some, tallied_rows(some)) for some in slices]
             logging.result()
-            logging = logger.submit(log, occasion, fresh, result.decided + result.failed)
+            logging = logger.submit(log, occasion, parts, result.decided + result.failed)
 
             added = decision_columns(model, entries, warnings, explained)
             if request.notices:

@@ -11,6 +11,7 @@ from fairness.serving.frames import Rows
 from fairness.serving.results import Decision
 from service.decisions.counts import count, tallied_rows
 from service.decisions.entries import (
+    Entry,
     EntryMaker,
     Occasion,
     explanation_of,
@@ -66,9 +67,14 @@ def _explanations(
 
 
 def append_frame(
-    connection: Connection, maker: EntryMaker, occasion: Occasion, entries: pl.DataFrame
+    connection: Connection,
+    maker: EntryMaker,
+    occasion: Occasion,
+    entries: pl.DataFrame,
+    tallied: list[Entry] | None = None,
 ) -> None:
+    """`tallied` is the entries' `tallied_rows`, if they were worked out before taking the lock."""
     if entries.height:
         shared = maker.shared(occasion)
         insert_frame(connection, DecisionRecord, entries, shared)
-        count(connection, added=[shared | each for each in tallied_rows(entries)])
+        count(connection, added=[shared | each for each in tallied or tallied_rows(entries)])

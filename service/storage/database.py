@@ -21,7 +21,7 @@ STORAGE_FAULTS = (
     OSError,
 )
 
-_PAUSE_SHARE, _LONGEST_PAUSE_SECONDS = 0.2, 0.1
+_PAUSE_SHARE, _LONGEST_PAUSE_SECONDS = 0.1, 0.1
 _WAIT_MILLISECONDS, _EAGER_WAIT_MILLISECONDS, _EAGER_TRIES = 30_000, 1, 500
 _FLUSH_TRIES, _FLUSH_STEP_SECONDS = 25, 0.02
 
@@ -30,6 +30,7 @@ _SQLITE_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",  # in WAL mode anything less can lose a commit when the power fails
     "foreign_keys = ON",
+    "wal_autocheckpoint = 4000",  # or each commit of a batch would end in a checkpoint
     "secure_delete = ON",  # erased values must not linger in free pages
 )
 
