@@ -8,7 +8,7 @@ import httpx
 
 from tests.support.server import Api, eventually
 
-_MOST_REQUESTS_EACH = 20_000
+_MOST_REQUESTS_EACH = 100_000
 
 
 class Load:

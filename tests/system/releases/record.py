@@ -5,6 +5,7 @@ Run it once for each release. It never replaces an earlier record.
 
 import json
 import lzma
+import re
 import tarfile
 import tempfile
 from importlib.metadata import version
@@ -15,7 +16,7 @@ import xgboost
 
 from service.demo.population import loan_applications
 from tests.support.imports import imported
-from tests.support.server import Server, ok
+from tests.support.server import Api, Server, ok
 from tests.system.releases.surface import surface
 
 KEY = "the-key-of-a-recorded-release"
@@ -32,7 +33,7 @@ MODELS = {
 }
 
 
-def use_everything(api):
+def use_everything(api, approver):
     """Store one of each thing, and return what the service then answers."""
     applicants = loan_applications(300, seed=5)
     data = {"dataset_id": api.upload(applicants.write_csv(separator=";"), decimal=".")["id"]}
@@ -58,6 +59,7 @@ def use_everything(api):
     ok(api.post(f"{model}/outcomes", json={"outcomes": [outcome]}))
     seats = {**data, "id_column": "applicant_id", "seats": 9, "per": "housing"}
     made = [
+        *_change_a_model(api, approver, task),
         decision,
         f"/v1/erasures/{receipt['id']}",
         api.run_job("/v1/searches", **task, incumbent={"model": "trees"}, max_fits=3).url.path,
@@ -85,6 +87,17 @@ def use_everything(api):
     return {"request": request, "predictions": predictions, "answers": answers, "task": task}
 
 
+def _change_a_model(api, approver, task):
+    model = "/v1/models/changed"
+    for exclude in ([], ["purpose"]):
+        api.fit(name="changed", exclude=exclude, **task)
+    backtest = api.run_job(f"{model}/versions/2/backtests", dataset_id=task["dataset_id"])
+    ok(approver.post(f"{model}/versions/2/approvals", json={"note": "Backtest read"}), 201)
+    ok(api.put(f"{model}/live", json={"version": 2, "reason": "One input fewer"}))
+    ok(api.put(f"{model}/schedule", json={"period": "year"}))
+    return [backtest.url.path, f"{model}/versions/2/history", f"{model}/schedule"]
+
+
 def _models_made_elsewhere(applicants):
     X, declined = (
         applicants.select("income", "debt_ratio").to_pandas(),
@@ -104,7 +117,9 @@ def main():
     with tempfile.TemporaryDirectory() as name, tarfile.open(archive, "x:xz") as tar:
         folder = Path(name)
         with Server(folder, api_key=KEY, id="worker") as server:
-            (folder / "expected.json").write_text(json.dumps(use_everything(server.api)))
+            made = server.cli("keys", "create", "--name", "validation", "--role", "approver")
+            approver = Api(server.url, re.search(r"eh_\S+", made.stdout)[0])
+            (folder / "expected.json").write_text(json.dumps(use_everything(server.api, approver)))
             public = json.dumps(surface(ok(server.api.get("/openapi.json"))))
             server.cli("backup", "backup.zip").check_returncode()
             server.stop()
