@@ -165,8 +165,9 @@ def _descend(problem: _Problem, trail: Trail, tolerance: float) -> tuple[Floats,
         if fall_left < tolerance:
             break
         # A short step needs no pass over the rows to check it, if at this pace it is the last.
+        # But a row without curvature, past a hinge, gives no sign of what the step would cost it.
         is_short = fall_left < UNCONVERGED and np.abs(direction).max(initial=0) < SHORT_STEP
-        if step and is_short and fall_left * share_left < tolerance:
+        if step and is_short and fall_left * share_left < tolerance and point.curvatures.all():
             return point.weights + direction, fall_left
         moved = _line_search(problem.at, point, direction)
         if moved is None:

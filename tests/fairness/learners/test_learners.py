@@ -5,11 +5,13 @@ import polars as pl
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
 
 from fairness.learners.design import Design
 from fairness.learners.logistic import Logistic, log_loss
 from fairness.learners.rows import Marks, Rows
 from fairness.learners.solver import minimize
+from fairness.learners.svm import squared_hinge
 from fairness.methods.options import resolve_options
 from fairness.model.task import prepare
 from fairness.scorers.additive import Additive, Table
@@ -33,6 +35,18 @@ def test_the_solver_agrees_with_scikit_learn(rows, l2):
     peer = LogisticRegression(C=1 / l2, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
     expected = peer.fit(design, sample.labels).predict_proba(design)[:, 1]
     assert 1 / (1 + np.exp(-design @ weights)) == pytest.approx(expected, abs=0.002)
+
+
+def test_the_solver_does_not_end_on_a_step_across_a_hinge():
+    """A short step moves a far row a long way, here from no loss to more than the step saved."""
+    random = np.random.default_rng(117)
+    skewed, merit = random.lognormal(0, 2, (3, 300)), random.normal(size=300)
+    numbers = np.vstack([np.ones(300), merit, skewed / skewed.std(axis=1, keepdims=True)])
+    rows, labels = Rows.of(numbers, np.arange(5), [], 5), merit > 0
+    ours = minimize(rows, labels, squared_hinge, penalties=np.ones(5))
+    peer = LinearSVC(fit_intercept=False, dual=False, tol=1e-10).fit(numbers.T, labels).coef_[0]
+    found, least = (squared_hinge(w @ numbers, labels)[0] + w @ w / 2 for w in (ours, peer))
+    assert found == pytest.approx(least, abs=0.002)
 
 
 def test_bundled_rows_multiply_as_the_matrix_written_out_by_hand():
