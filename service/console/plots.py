@@ -85,12 +85,10 @@ class Timeline:
         assert monitor.overall is not None
         self._windows = monitor.windows
         self._format = "%b %H:%M" if monitor.window == "hour" else "%b"
-        whole = monitor.overall.start, monitor.overall.end
         self._alerts = {
             (window.start, _key(alert.group))
             for alert in monitor.alerts
-            if alert.code == "rate_gap"
-            and (alert.scope == "window" or (alert.start, alert.end) != whole)
+            if alert.code == "rate_gap" and not monitor.is_of_whole_period(alert)
             for window in monitor.windows
             if alert.start <= window.start < alert.end
         }

@@ -71,3 +71,8 @@ class Monitor:
     alerts: list[Alert]
     new_groups: list[Group]  # in the log, but not in the fit of the version that decided
     unchecked_versions: list[int]  # deleted or damaged, so without drift or alerts
+
+    def is_of_whole_period(self, alert: Alert) -> bool:
+        """Otherwise it is of one window, or of two in a row."""
+        whole = self.overall and (self.overall.start, self.overall.end)
+        return alert.scope == "period" and (alert.start, alert.end) == whole

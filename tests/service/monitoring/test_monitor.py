@@ -104,6 +104,13 @@ def test_a_gap_that_takes_two_days_to_show_is_dated_by_both(
     page = Client(server.url).open("/models/twice/monitor")
     assert "Two days together, from 6 Mar 2024" in page.text
 
+    api.fit(name="weekly", **loans_request)
+    for weeks, approved_women in enumerate([100, 100, 100, 64, 64, 100]):
+        log_at(store, "weekly", SUNDAY + 7 * weeks * DAY, day(approved_women))
+    document = api.get("/v1/models/weekly/versions/1/report").text
+    assert "Two weeks together, from 2024-03-18</dt><dd>The favorable rate is 32.0%" in document
+    assert "Whole period</dt><dd>Scores for sex = Female are lower" in document
+
 
 @pytest.mark.parametrize(
     ("query", "expected"),
