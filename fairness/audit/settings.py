@@ -4,9 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
+from fairness.core.metrics import FOUR_FIFTHS
 from fairness.core.settings import Settings, option
-
-FOUR_FIFTHS = 0.8
 
 Label = StrictStr | StrictBool | StrictInt | Annotated[float, Field(allow_inf_nan=False)]
 Labels = Label | list[Label]

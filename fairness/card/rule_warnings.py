@@ -10,6 +10,7 @@ from fairness.card.goal_warnings import goal_warnings
 from fairness.card.tally import Tally, shares
 from fairness.core.arrays import Bools
 from fairness.core.errors import listing
+from fairness.core.metrics import FOUR_FIFTHS
 from fairness.data.groups import describe
 from fairness.methods.options import Options
 from fairness.rules.search import MIN_CUT_ROWS, TRIVIAL_SHARE, has_own_cut
@@ -27,7 +28,6 @@ COSTLY_SHARE = 0.5
 FALSE_ALARMS = 0.01
 # A smaller difference between two ratios or gaps is lost in rounding to two decimals.
 VISIBLE = 0.005
-FOUR_FIFTHS = 0.8
 
 
 def rule_warnings(evidence: Evidence) -> Iterator[Notice]:

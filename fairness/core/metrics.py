@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr, rel_entr
 
+FOUR_FIFTHS = 0.8
+
 
 def cvs_from_counts(
     favorable: NDArray[np.number], rows: NDArray[np.number], reference: int

@@ -11,7 +11,7 @@ from scipy.sparse import csc_array, csr_array
 
 from fairness.core.arrays import Floats, Ints
 
-BLOCK_ROWS = 32_768
+FEWEST_BLOCK_ROWS = 32_768
 # Categories are bundled while their combinations are no more than this, nor this share of rows.
 BUNDLE_CELLS, BUNDLE_SHARE = 4096, 1 / 16
 
@@ -82,7 +82,7 @@ class Rows:
     @cached_property
     def blocks(self) -> list[tuple[slice, Self]]:
         """Parts whose temporary arrays stay in the processor's cache, and outweigh `spread`."""
-        size = max(BLOCK_ROWS, 8 * self.spread.nnz // max(len(self.cells), 1))
+        size = max(FEWEST_BLOCK_ROWS, 8 * self.spread.nnz // max(len(self.cells), 1))
         spans = [slice(first, first + size) for first in range(0, len(self), size)]
         return [(span, self[span]) for span in spans]
 

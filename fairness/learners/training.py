@@ -1,15 +1,14 @@
 """Fits scorers to one sample, each once, however many rules are made from them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fairness.core.arrays import Floats, Ints, rising
 from fairness.core.convergence import report_unconverged, watch_solvers
+from fairness.core.threads import one_core_each
 from fairness.data.sample import Sample
 from fairness.learners.base import Learner
 from fairness.scorers.base import Scorer
@@ -109,8 +108,7 @@ def _map(work: Callable[[Any], T], items: Iterable[Any], at_once: int) -> Iterat
     if at_once == 1:
         yield from map(work, items)
         return
-    # OpenMP's limit is each thread's own. LightGBM's `num_threads` would be the whole process's.
-    with ThreadPoolExecutor(at_once, initializer=threadpool_limits, initargs=(1, "openmp")) as pool:
+    with one_core_each(at_once) as pool:
         yield from pool.map(work, items)
 
 

@@ -8,11 +8,10 @@ from typing import Any
 from markupsafe import Markup
 
 from fairness.audit import wording
+from fairness.core.metrics import FOUR_FIFTHS
 from service.console.vocabulary import LABELS, OPTIONS, Choice, label_of, value_label
 
 UNDEFINED = Markup('<span class="undefined">undefined</span>')
-
-_FOUR_FIFTHS = 0.8
 
 
 def _figure(write: Callable[[float], str]) -> Callable[[Any], str]:
@@ -83,7 +82,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "fine": _figure(wording.fine),
     "signed": _figure(lambda value: format(value, "+z,.3f")),
     "points": _figure(lambda value: format(value * 100, "z.1f")),
-    "ratio": _figure(lambda value: wording.ratio(value, _FOUR_FIFTHS)),
+    "ratio": _figure(lambda value: wording.ratio(value, FOUR_FIFTHS)),
     "number": _figure(wording.count),
     "group": wording.label,
     "pair": wording.pair,

@@ -7,6 +7,7 @@ import numpy as np
 from fairness.audit.rates import rate_tables
 from fairness.audit.results import RateTable
 from fairness.core.errors import InputError
+from fairness.core.metrics import FOUR_FIFTHS
 from fairness.data.groups import default_reference
 from service.models.schemas import ModelCard
 from service.monitoring.checks import Check, check_versions
@@ -15,7 +16,6 @@ from service.monitoring.tally import Tally, read_tally, whole_hours
 from service.storage.store import Store
 
 _CONFIDENCE = 0.95
-_FOUR_FIFTHS = 0.8
 
 
 def monitor_model(store: Store, name: str, query: MonitorQuery) -> Monitor:
@@ -97,7 +97,7 @@ def _rate_tables(tally: Tally, card: ModelCard | None, max_groups: int) -> list[
         reference_named=named is not None,
         compared=np.ones(len(groups), dtype=bool),
         confidence=_CONFIDENCE,
-        min_impact_ratio=_FOUR_FIFTHS,
+        min_impact_ratio=FOUR_FIFTHS,
     )
 
 

@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from fairness.audit import wording
 from fairness.card import Notice
-from fairness.card.rule_warnings import FOUR_FIFTHS
 from fairness.core.attribute_use import MEANINGS
 from fairness.core.errors import InputError
+from fairness.core.metrics import FOUR_FIFTHS
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
 from service.audits.reports import record
@@ -18,7 +18,7 @@ from service.audits.reports.page import framed
 from service.kit.ids import now
 from service.kit.paging import Paging
 from service.kit.templating import templates_of
-from service.models.catalog import load_version
+from service.models.catalog import load_version, subject_of
 from service.models.changes import settings_of
 from service.models.history import get_history
 from service.models.schemas import ModelCard
@@ -62,7 +62,7 @@ def render_backtest(result: BacktestResult) -> Markup:
 def render_document(store: Store, name: str, version: int) -> str:
     """It is made anew each time, since approvals, backtests and monitoring go on."""
     card, model = load_version(store, name, version)
-    subject = f"{name}, version {version}"
+    subject = subject_of(name, version)
     monitor: Monitor | str
     try:
         monitor = monitor_model(store, name, MonitorQuery(window="week", version=version))

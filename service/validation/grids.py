@@ -8,7 +8,7 @@ from fairness.audit import wording as say
 from fairness.audit.results import RateTable
 from fairness.audit.sections import Column, Row
 from fairness.card.results import Ranking
-from fairness.card.rule_warnings import FOUR_FIFTHS
+from fairness.core.metrics import FOUR_FIFTHS
 from fairness.data.encoding import FIRST_CODE, Feature
 from fairness.model import Model
 from fairness.scorers.additive import Additive, Line, Term

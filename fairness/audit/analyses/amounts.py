@@ -17,10 +17,10 @@ from fairness.audit.options import FindColumn, invalid, listed
 from fairness.audit.regression import Estimate
 from fairness.audit.results import Amount, AuditResult, AuditTable, Finding, Linear, Severity
 from fairness.audit.sections import Column, Section
-from fairness.audit.settings import FOUR_FIFTHS
 from fairness.audit.tally import Frame
 from fairness.core.arrays import Floats
 from fairness.core.errors import quote
+from fairness.core.metrics import FOUR_FIFTHS
 from fairness.core.settings import Settings, option
 from fairness.data.groups import MIN_REFERENCE_ROWS, comparable, looks_unstated
 

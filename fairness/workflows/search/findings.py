@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from fairness.audit.results import Finding, Severity
-from fairness.card.rule_warnings import FOUR_FIFTHS
 from fairness.card.tally import Tally
 from fairness.core.errors import listing
+from fairness.core.metrics import FOUR_FIFTHS
 from fairness.data.groups import MIN_REFERENCE_ROWS, Group, describe
 from fairness.serving.results import Notice
 from fairness.workflows.search.confirming import as_served

@@ -1,15 +1,14 @@
 """Fits candidates side by side, each once, and measures them on the selection rows."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
 
 from fairness.core.convergence import watch_solvers
-from fairness.core.threads import one_blas_thread
+from fairness.core.threads import one_blas_thread, one_core_each
 from fairness.data.sample import Sample
 from fairness.scorers.base import Scorer
 from fairness.workflows.search.measures import Bench, Measured
@@ -42,8 +41,7 @@ def fitting_threads() -> Iterator[Executor]:
     """One core per fit: faster than all cores on each, and the same result on any machine."""
     import lightgbm  # noqa: F401  (a limit reaches only the libraries that are loaded)
 
-    threads = min(cpu_count(), MAX_THREADS)
-    pool = ThreadPoolExecutor(threads, initializer=threadpool_limits, initargs=(1, "openmp"))
+    pool = one_core_each(min(cpu_count(), MAX_THREADS))
     with one_blas_thread():
         try:
             yield pool

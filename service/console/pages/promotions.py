@@ -48,8 +48,8 @@ def approve(visit: Visit, name: str, version: VersionInPath) -> Response:
 
 @form_page(f"{_VERSION}/promote", ADMIN_ONLY)
 def promote(visit: Visit, name: str, version: VersionInPath) -> Response:
-    changes, form = _changes(visit, name, version), visit.form
     if visit.confirmed:
+        changes, form = _changes(visit, name, version), visit.form
         with form.catching():
             # The box names the version that was compared, so it does not hold for a later one.
             live = catalog.live_version(visit.store, name)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fairness.audit.sections import GROUP, Column, Row
-from fairness.card.rule_warnings import FOUR_FIFTHS
+from fairness.core.metrics import FOUR_FIFTHS
 from fairness.workflows.search.results import Candidate, Standing
 from service.audits.reports.grids import Grid
 from service.searches.schemas import Search
