@@ -93,7 +93,7 @@ def create_app(store: Store, stopping: threading.Event) -> ASGIApp:
     app.state.parts = parts = _assemble(store, stopping)
     app.add_exception_handler(HTTPException, answer_with_problem)
     app.add_exception_handler(404, console.answer_unrouted)
-    for feature in FEATURES:
-        app.include_router(feature.router)
+    # `include_router` would build each route again at the first request, and decisions would wait.
+    app.router.routes += [route for feature in FEATURES for route in feature.router.routes]
     openapi.describe_errors_and_keys(app)
     return RequestObserver(DirectDispatch(app, predictions.router), parts[Metrics])

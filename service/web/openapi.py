@@ -4,6 +4,9 @@ from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
 from service.web.problems import MEDIA_TYPE
 from service.web.routing import SECURITY_SCHEME
@@ -26,4 +29,9 @@ def describe_errors_and_keys(app: FastAPI) -> None:
                         response["content"] = {MEDIA_TYPE: _PROBLEM}
         return document
 
+    def answer(_: Request) -> JSONResponse:
+        return JSONResponse(completed())
+
     app.openapi = completed  # type: ignore[method-assign]
+    # FastAPI's own route would write the document on the event loop, while decisions wait.
+    app.router.routes.insert(0, Route(str(app.openapi_url), answer, include_in_schema=False))

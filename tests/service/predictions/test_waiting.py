@@ -2,12 +2,15 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
+
+from fastapi import FastAPI
 
 from service.audits import catalog
 from service.decisions import writer
 from service.predictions import deciding, lanes
+from tests.support.in_process import Service
 from tests.support.server import eventually, ok, refused
 
 PREDICT = "/v1/models/loans/predict"
@@ -52,6 +55,16 @@ def test_heavy_calls_queue_apart(api, loans, monkeypatch):
         assert len(begun) == 1
         assert not any(each.done() for each in heavy)
     assert {each.result().status_code for each in heavy} == {200}
+
+
+def test_writing_the_api_reference_holds_up_no_decision(prefitted, loans, monkeypatch):
+    with ExitStack() as running, held(monkeypatch, FastAPI, "openapi") as (pool, begun):
+        api = running.enter_context(Service(prefitted.copy())).api
+        reference = pool.submit(api.get, "/openapi.json")
+        eventually(lambda: begun)
+        assert api.predict("loans", loans.head(1).to_dicts())
+        assert not reference.done()
+    assert PREDICT.replace("loans", "{name}") in ok(reference.result())["paths"]
 
 
 def test_only_explanations_known_to_be_quick_run_on_the_event_loop(api, loans, monkeypatch):
