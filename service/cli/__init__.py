@@ -1,5 +1,6 @@
 """The `evenhand` command. A command's module is imported only when it is asked for."""
 
+import atexit
 import gc
 import sys
 from collections import UserDict
@@ -64,4 +65,5 @@ app.callback()(lambda: None)  # makes it a group, though it has no commands yet
 
 def main() -> None:
     gc.set_threshold(50_000)  # at the default, collecting takes a sixth of a server's start
+    atexit.register(gc.freeze)  # or the last collection takes a third of a second
     app()

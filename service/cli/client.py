@@ -39,6 +39,7 @@ class Client:
     def __init__(self, url: str, key: str | None) -> None:
         self._url = url
         self._headers = {b"Authorization": f"Bearer {key.strip()}".encode()} if key else {}
+        self._tls = httpx.create_ssl_context()  # too slow to make for each call
 
     def call(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         # httpx's own encoder raises on NaN, which the service refuses by the option's name.
@@ -112,7 +113,7 @@ class Client:
         timeout = httpx.Timeout(None, connect=10)
         try:
             with httpx.stream(
-                method, address, headers=self._headers, timeout=timeout, **options
+                method, address, headers=self._headers, timeout=timeout, verify=self._tls, **options
             ) as response:
                 if not response.is_success:
                     raise self._refusal(response)

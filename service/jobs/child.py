@@ -1,5 +1,6 @@
 """The process in which one attempt at a job runs. Its orders come on standard input."""
 
+import atexit
 import gc
 import json
 import os
@@ -20,6 +21,7 @@ def main(job_id: str) -> None:
     threading.Thread(target=_exit_with_worker, daemon=True).start()
     os.nice(10)  # decisions come first
     gc.set_threshold(50_000)  # at the default, collecting slows the imports that follow
+    atexit.register(gc.freeze)  # and the last collection would hold up the next job
     configure_logging()
     store = Store(Settings.model_validate(orders["settings"]))
     try:
