@@ -4,9 +4,11 @@ import shutil
 import uuid
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from service.demo.population import loan_applications
 from tests.support.in_process import Service, short_circuit
@@ -17,6 +19,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+# Hypothesis would also draw constants from whichever modules earlier tests happened to import.
+patch.object(providers, "is_local_module_file", lambda _: False).start()
 Process.starts_warm = True
 
 
