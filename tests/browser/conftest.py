@@ -12,7 +12,8 @@ from tests.support.server import Server
 # Playwright keeps an event loop running, which must be gone before other modules' tests.
 @pytest.fixture(scope="module")
 def browser():
-    if (chromium := shutil.which("chromium")) is None:
+    # The shell is the same engine without a browser's windows, and takes half the time.
+    if (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")) is None:
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         arguments = ["--disable-background-networking"]

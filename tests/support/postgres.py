@@ -44,7 +44,9 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self):
-        self._process = self._launch("postgres", "-h", "127.0.0.1", "-p", str(self._port), "-k", "")
+        address = "-h", "127.0.0.1", "-p", str(self._port), "-k", ""
+        # Tests end processes and never the machine, so syncing the disk would change nothing.
+        self._process = self._launch("postgres", *address, "--fsync=off")
         eventually(self._answers)
 
     def crash(self):

@@ -5,14 +5,13 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import httpx
 import psutil
 
-from tests.support.warm import WarmProcess
+from tests.support.warm import WarmProcess, run_warm
 
 EVENHAND = (sys.executable, "-m", "service")
 # Nothing here speaks TLS, and loading the certificates takes longer than most requests.
@@ -95,7 +94,8 @@ class Process(Installation):
 
     def __init__(self, folder, arguments, ready, *, command=None, **settings):
         super().__init__(folder, **settings)
-        self._command, self._arguments, self._ready = command, arguments, ready
+        self._command = command or (None if self.starts_warm else EVENHAND)
+        self._arguments, self._ready = arguments, ready
         self._output = self.folder / "output.txt"
         self.process = None
 
@@ -113,7 +113,7 @@ class Process(Installation):
 
     def start(self):
         self._output.write_text("")
-        self.process = self._launch(self._arguments, self._output, self._output)
+        self.process = self._launch()
         try:
             eventually(lambda: self._ready in self.output or self.process.poll() is not None, 180)
             assert self.process.poll() is None, self.output
@@ -122,13 +122,13 @@ class Process(Installation):
             raise
         return self
 
-    def _launch(self, arguments, stdout, stderr):
+    def _launch(self):
         place = {"env": self.environment, "cwd": self.folder}
-        if self._command is None and self.starts_warm:
-            return WarmProcess(arguments, stdout=stdout, stderr=stderr, **place)
-        with stdout.open("a") as out, stderr.open("a") as errors:
-            command = [*(self._command or EVENHAND), *map(str, arguments)]
-            return subprocess.Popen(command, stdout=out, stderr=errors, **place)
+        if self._command is None:
+            return WarmProcess(self._arguments, stdout=self._output, stderr=self._output, **place)
+        with self._output.open("a") as output:
+            command = [*self._command, *map(str, self._arguments)]
+            return subprocess.Popen(command, stdout=output, stderr=output, **place)
 
     def kill(self):
         self.process.kill()
@@ -144,10 +144,11 @@ class Process(Installation):
 
     def cli(self, *arguments):
         """Run another command with the same settings."""
-        with tempfile.TemporaryDirectory() as folder:
-            outputs = Path(folder, "stdout"), Path(folder, "stderr")
-            status = self._launch(arguments, *outputs).wait()
-            return subprocess.CompletedProcess(arguments, status, *map(Path.read_text, outputs))
+        place = {"env": self.environment, "cwd": self.folder}
+        if self._command is None:
+            return run_warm(arguments, **place)
+        command = [*self._command, *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, **place)
 
     def __enter__(self):
         return self.start()

@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 
 class WarmProcess:
@@ -27,6 +29,15 @@ class WarmProcess:
         if self.poll() is None:
             raise subprocess.TimeoutExpired("evenhand", timeout)
         return self.poll()
+
+
+def run_warm(arguments, env, cwd):
+    """As `subprocess.run`, with the output captured as text."""
+    with tempfile.TemporaryDirectory() as outputs:
+        out, errors = Path(outputs, "stdout"), Path(outputs, "stderr")
+        process = WarmProcess(arguments, env=env, cwd=cwd, stdout=out, stderr=errors)
+        status = process.wait()
+        return subprocess.CompletedProcess(arguments, status, out.read_text(), errors.read_text())
 
 
 def _run(arguments, environment, folder, *outputs):

@@ -2,15 +2,19 @@
 
 import gc
 import importlib
+import pkgutil
+
+from sqlalchemy.orm import configure_mappers
+
+from service import cli
 
 gc.disable()
 for module in (
-    "dbos",
-    "psycopg",
-    "service.runtime.server",
-    "service.cli.backup",
-    "service.cli.serve",
+    *("anyio._backends._asyncio", "clevercsv", "dbos", "httpcore", "psycopg"),
+    *("sqlalchemy.dialects.sqlite", "service.runtime.backup", "service.runtime.server"),
+    *(each.name for each in pkgutil.iter_modules(cli.__path__, "service.cli.")),
 ):
     importlib.import_module(module)
+configure_mappers()
 gc.freeze()
 gc.enable()

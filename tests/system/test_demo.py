@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.in_process import warm_worker
 from tests.support.server import EVENHAND, Server, ok
+from tests.support.warm_shell import warm_programs
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -31,13 +32,13 @@ def demo(tmp_path_factory):
         yield server
 
 
-def run_shell(demo, script):
+def run_shell(demo, script, *programs):
     """Run a script beside the demo, stopping at the first error, an HTTP one included."""
     (demo.folder / ".curlrc").write_text("fail-with-body\nnoproxy = *\n")
     environment = demo.environment | {
         "CURL_HOME": str(demo.folder),
         "EVENHAND_URL": demo.url,
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PATH": os.pathsep.join([*programs, str(Path(sys.executable).parent), os.environ["PATH"]]),
     }
     script = re.sub(r"(http://)?(localhost|127\.0\.0\.1):8000", demo.url, script)
     command = ["bash", "-euo", "pipefail", "-c", script]
@@ -96,7 +97,9 @@ def used_demo(demo):
 
 @pytest.mark.parametrize("page", [p for p in PAGES[1:] if examples(p, "sh")], ids=lambda p: p.name)
 def test_a_pages_shell_examples_run(used_demo, page):
-    output = run_shell(used_demo, "\n".join(examples(page, "sh")))
+    with warm_programs() as warm:  # one page shows that commands start cold too
+        programs = [] if page.name == "command-line.md" else [warm]
+        output = run_shell(used_demo, "\n".join(examples(page, "sh")), *programs)
     assert '"status":"failed"' not in output
 
 

@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,16 @@ def stages(root=""):
         [line.split(maxsplit=1) for line in stage.splitlines()[1:] if line]
         for stage in text.split("FROM ")[1:]
     ]
+
+
+def lend_bytecode(packages):
+    """Spare the image half a minute of compiling. Python ignores any that is not its source's."""
+    ours = Path(sysconfig.get_path("purelib"))
+    for compiled in ours.rglob("*.pyc"):
+        copy = packages / compiled.relative_to(ours)
+        if copy.parents[1].is_dir():
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(compiled, copy)
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +64,7 @@ def image(tmp_path_factory):
                 argument = re.sub(pip, r"uv pip install -q -p \1/python --requirement", argument)
             subprocess.run(argument, shell=True, check=True, cwd=work, env=environment)
     shutil.rmtree(work)
+    lend_bytecode(next(root.glob("opt/**/site-packages")))
     yield root
     shutil.rmtree(root / "opt")
 

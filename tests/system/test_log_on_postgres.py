@@ -19,8 +19,9 @@ OUTCOMES = "/v1/models/loans/outcomes"
 
 @pytest.fixture(scope="module")
 def server(postgres, tmp_path_factory, loans):
-    with Server(tmp_path_factory.mktemp("first"), database_url=postgres.new_database()) as own:
-        own.api.fit(name="loans", dataset_id=own.api.upload(loans)["id"], **LOANS)
+    with Service(tmp_path_factory.mktemp("first"), database_url=postgres.new_database()) as inline:
+        inline.api.fit(name="loans", dataset_id=inline.api.upload(loans)["id"], **LOANS)
+    with Server(inline.folder, **inline.settings) as own:
         yield own
         assert_consistent(own)
         assert '"level":"error"' not in own.output

@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from service.demo.population import loan_applications
+from tests.support.in_process import Service
 from tests.support.installation import (
     LOANS,
     assert_consistent,
@@ -70,11 +71,18 @@ def assert_recovered(server, load, request, *, versions):
     assert '"status":500' not in server.output
 
 
+def with_a_model(folder, rows, **settings):
+    """A server that is yet to start, and the request that fitted its model."""
+    with Service(folder, **settings) as inline:
+        request = {"name": "loans", "dataset_id": inline.api.upload(rows)["id"], **LOANS}
+        inline.api.fit(**request)
+    return Server(folder, **settings), request
+
+
 def test_the_database_restarts_during_a_fit_then_refuses_writes(postgres, tmp_path, loans):
-    with Server(tmp_path, database_url=postgres.new_database()) as server:
+    server, request = with_a_model(tmp_path, loans, database_url=postgres.new_database())
+    with server:
         api = server.api
-        request = {"name": "loans", "dataset_id": api.upload(loans)["id"], **LOANS}
-        api.fit(**request)
         job = submit(api, "/v1/models", **request)
         child = child_of(job, server)
         child.suspend()
@@ -110,12 +118,11 @@ def test_the_database_restarts_during_a_fit_then_refuses_writes(postgres, tmp_pa
 
 
 def test_the_disk_fills_during_decisions_and_a_batch(small_disk, tmp_path, loans):
-    with Server(tmp_path, data_dir=small_disk / "data") as server:
+    rows = loan_applications(8_000, seed=1)
+    server, request = with_a_model(tmp_path, rows, data_dir=small_disk / "data")
+    with server:
         api = server.api
-        dataset_id = api.upload(loan_applications(8_000, seed=1))["id"]
-        request = {"name": "loans", "dataset_id": dataset_id, **LOANS}
-        api.fit(**request)
-        job = submit(api, "/v1/models/loans/batches", dataset_id=dataset_id)
+        job = submit(api, "/v1/models/loans/batches", dataset_id=request["dataset_id"])
         child = child_of(job, server)
         eventually(lambda: logged_ids(server))
         with Load(server, "loans", loans.to_dicts(), pause=0.02) as load:
