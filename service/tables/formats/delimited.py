@@ -77,15 +77,12 @@ def _read_head(text: TextFile) -> str:
 
 
 def _delimiter_of(head: str) -> str:
+    import clevercsv  # slow to import, and most jobs read no text
+
     # Shown just two lines of each outline, it cannot be outvoted by rows with `1,5` in them.
     lines = _CONTENT.sub("x", head[:_SAMPLE_CHARACTERS]).split("\n")
     outlines = Counter(filter(None, lines[:-1] or lines))
     sample = "".join(f"{outline}\n" * min(count, 2) for outline, count in outlines.items())
-    marks = [mark for mark in _DELIMITERS if mark in sample]
-    if len(marks) == 1 and len({outline.count(marks[0]) for outline in outlines}) == 1:
-        return marks[0]
-    import clevercsv  # slow to import
-
     dialect = clevercsv.Detector().detect(sample or "x\n", delimiters=_DELIMITERS)
     if dialect is None or (
         dialect.delimiter == "," and _commas_have_a_rival(list(outlines.elements()))
