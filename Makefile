@@ -26,8 +26,9 @@ quick: .venv/.dev
 test:
 	@$(MAKE) --no-print-directory --jobs=2 lint pytest
 
+# One more worker than cores, since the tests of real processes spend part of their time waiting.
 pytest: .venv/.dev $(CLIENTS)/.installed
-	$(PYTEST)
+	$(PYTEST) --numprocesses=$$(($$(getconf _NPROCESSORS_ONLN) + 1))
 
 # The tests that need no other process, or those in ONLY,
 # on the oldest dependencies that pyproject.toml allows.
