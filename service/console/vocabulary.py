@@ -8,6 +8,7 @@ from fairness.core.settings import Settings
 from fairness.learners import LEARNERS
 from fairness.methods import METHODS
 from fairness.scorers.imported import ENGINES
+from fairness.workflows.search.settings import SearchSettings
 
 ATTRIBUTE_USES = MEANINGS
 FORMATS = {name: engine.label for name, engine in ENGINES.items()}
@@ -23,7 +24,12 @@ def _choices(*choices: tuple[str, str] | tuple[str, str, str]) -> dict[str, Choi
     return {choice[0]: Choice(*choice) for choice in choices}
 
 
-_CLASSES: list[type[Settings]] = [*METHODS.values(), *LEARNERS.values(), AuditSettings]
+_CLASSES: list[type[Settings]] = [
+    SearchSettings,
+    *METHODS.values(),
+    *LEARNERS.values(),
+    AuditSettings,
+]
 _DECLARED = [pair for settings in _CLASSES for pair in settings.model_fields.items()]
 
 # An option's own class gives its words. These are for the other fields of requests.

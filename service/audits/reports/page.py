@@ -1,5 +1,7 @@
 """The HTML report, and its body for pages that embed it."""
 
+from collections.abc import Callable
+
 from markupsafe import Markup
 
 from fairness.audit import wording
@@ -22,6 +24,6 @@ def framed(body: Markup, title: str, subject: str, filed: record.Filed) -> str:
     return frame.render(body=body, title=title, subject=subject, filed=filed)
 
 
-def render_body(audit: Audit) -> Markup:
+def render_body(audit: Audit, worded: Callable[[str], str] = str) -> Markup:
     """Everything below the title, in a `<div class="audit">` with headings from `<h2>` down."""
-    return Markup(TEMPLATES.get_template("sections.html").render(audit=audit))
+    return Markup(TEMPLATES.get_template("sections.html").render(audit=audit, worded=worded))

@@ -16,6 +16,7 @@ from service.console import audit_form
 from service.console.columns import Columns
 from service.console.controls import besides, controls, request_from
 from service.console.earlier import earlier_request
+from service.console.formats import in_form_words
 from service.console.routing import AUDITORS, form_page, page, redirect
 from service.console.uploads import choose_file
 from service.console.visits import UploadVisit, Visit
@@ -70,7 +71,7 @@ def _run(visit: Visit, request: AuditRequest) -> Response:
 @page("/audits/{audit_id}", AUDITORS)
 def audit(visit: Visit, audit_id: str) -> Response:
     found = with_pairs(visit.store, get_audit(visit.store, audit_id))
-    body, asks = render_body(found), besides(Layout, ["layout"])
+    body, asks = render_body(found, in_form_words), besides(Layout, ["layout"])
     try:
         ll144_summary(found)
     except InputError:

@@ -5,6 +5,7 @@ from fastapi import Response
 from service.audits.reports import ReportFormat
 from service.console.earlier import earlier_request
 from service.console.fit_form import named
+from service.console.formats import in_form_words
 from service.console.routing import form_page, page, redirect
 from service.console.search_form import SearchForm
 from service.console.uploads import choose_file
@@ -44,7 +45,8 @@ def start_search(visit: Visit, dataset_id: str) -> Response:
 @page("/searches/{search_id}", ANY_ROLE)
 def search(visit: Visit, search_id: str) -> Response:
     found = get_search(visit.store, search_id)
-    return visit.show("searches/search.html", search=found, body=render_body(found))
+    body = render_body(found, in_form_words)
+    return visit.show("searches/search.html", search=found, body=body)
 
 
 @page("/searches/{search_id}/report.{kind}", ANY_ROLE)

@@ -1,5 +1,7 @@
 """The HTML report, and its body for the console."""
 
+from collections.abc import Callable
+
 from markupsafe import Markup
 
 from fairness.audit import wording
@@ -21,10 +23,10 @@ def render_page(search: Search) -> str:
     return framed(render_body(search), record.TITLE, search.incumbent_name, search)
 
 
-def render_body(search: Search) -> Markup:
+def render_body(search: Search, worded: Callable[[str], str] = str) -> Markup:
     """Everything below the title, with headings from `<h2>` down."""
     body = _TEMPLATES.get_template("search.html")
-    return Markup(body.render(search=search, plot=Frontier(search)))
+    return Markup(body.render(search=search, plot=Frontier(search), worded=worded))
 
 
 class Frontier:

@@ -253,12 +253,21 @@ def test_a_trial_marks_the_input_and_counts_no_records(client):
         ("use `ties: lottery`", "use “Tied scores: Go to a lottery”"),
         ("`date_order` set to `dmy`", "“Order of dates” set to “Day first”"),
         ("`max_groups`", "“Most groups, a setting of the server”"),
+        ("`max_auc_loss`", "“AUC that may be lost”"),
         ("`learner_options.trees`", "“Trees”"),
         ("the method 'baseline'", "the method “No constraint”"),
     ],
 )
 def test_a_message_is_shown_in_the_form_s_words(message, words):
     assert in_form_words(message) == words
+
+
+def test_a_finding_names_a_field_by_its_label(client, api):
+    log = api.upload(LOG + "Unknown,F,30,1,yes,2026-01-15,1")
+    request = {"decision": "result", "favorable": "yes", "sensitive": "race"}
+    audit = ok(api.post("/v1/audits", json=request | {"dataset_id": log["id"]}), 201)
+    assert any("list it in `unknown`" in each["message"] for each in audit["findings"])
+    assert "list it in “Not stated”" in client.open(f"/audits/{audit['id']}").text
 
 
 def test_no_page_of_a_model_s_life_is_a_dead_end(client, api, loans, loans_request, name):

@@ -72,7 +72,7 @@ def test_an_incumbents_codes_do_not_bar_a_search_by_one_of_its_inputs(api, name,
     assert found["request"]["missing"] == {"income": ["-9"]}
 
 
-def test_the_report_says_what_is_unknown_of_an_imported_incumbent(api, name, asked, search):
+def test_the_report_says_what_is_unknown_of_an_imported_incumbent(server, api, name, asked, search):
     data = TASK | {"dataset_id": asked["dataset_id"]}
     points = f"feature,from,to,value,points\nincome,,{(middle := LOANS['income'].median())},,0\n"
     spec = {"name": name, "sensitive": "race", "higher_is_favorable": True, "cutoff": 1}
@@ -81,6 +81,8 @@ def test_the_report_says_what_is_unknown_of_an_imported_incumbent(api, name, ask
     assert "scores_unchecked" in [each["code"] for each in found["findings"]]
     reports = (api.get(f"/v1/searches/{each['id']}/report").text for each in (found, search))
     assert ["Not marked" in each for each in reports] == [True, False]
+    page = Client(server.url).open(f"/searches/{found['id']}")
+    assert "import again with “Column of your own outputs”" in page.text
 
 
 @pytest.mark.parametrize(
