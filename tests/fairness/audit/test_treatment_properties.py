@@ -3,11 +3,11 @@
 import json
 from dataclasses import asdict
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairness import InputError, audit_decisions
+from tests.support.marks import warns_of_nothing
 
 ROW = st.fixed_dictionaries(
     {
@@ -22,7 +22,7 @@ ROW = st.fixed_dictionaries(
 )
 
 
-@pytest.mark.filterwarnings("error")
+@warns_of_nothing
 @settings(max_examples=30)
 @given(
     st.lists(ROW, min_size=1, max_size=25),

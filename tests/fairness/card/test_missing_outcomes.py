@@ -29,6 +29,7 @@ from tests.support.applicants import (
     rates,
     task_for,
 )
+from tests.support.marks import warns_of_nothing
 
 RULES = [
     {},
@@ -73,7 +74,7 @@ def assert_card_matches_batch(model, card, frame):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error")
+@warns_of_nothing
 @pytest.mark.parametrize("options", RULES, ids=str)
 @settings(max_examples=3, deadline=None, derandomize=True)
 @for_all(seed=st.integers(0, 99), lowest=st.sampled_from([-0.5, -9, 0]))
@@ -83,7 +84,7 @@ def test_a_cards_rates_match_a_batch_on_the_same_rows(options, seed, lowest):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error")
+@warns_of_nothing
 @pytest.mark.parametrize("options", RULES, ids=str)
 def test_a_group_may_have_no_outcome_at_all(options):
     frame = known_only(applicants(300), pl.col("group") == "a")

@@ -21,6 +21,7 @@ from tests.support.applicants import (
     given,
     task_for,
 )
+from tests.support.marks import warns_of_nothing
 
 FRAME = applicants(300)
 ROW = pl.int_range(pl.len())
@@ -86,7 +87,7 @@ AWKWARD = {
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error")
+@warns_of_nothing
 @pytest.mark.parametrize(
     "options",
     [

@@ -11,6 +11,7 @@ from fairness.model import Model
 from fairness.serving.deciding import decide_records
 from fairness.serving.frames import decide_frame
 from tests.support.applicants import applicants, fit, fit_card, gap, rates
+from tests.support.marks import warns_of_nothing
 from tests.support.paper import ACTUAL_INDEPENDENCE, REQUESTS
 
 FRAME = applicants(1500)
@@ -104,7 +105,7 @@ def test_a_stored_model_decides_and_explains_as_the_fitted_one(name):
         assert total == pytest.approx(each.score)
 
 
-@pytest.mark.filterwarnings("error")
+@warns_of_nothing
 @pytest.mark.parametrize("name", REQUESTS)
 def test_a_card_survives_a_group_of_one_row_and_an_empty_feature(name):
     frame = applicants(20, shares={"a": 19, "b": 1}).with_columns(debt=pl.lit(None, pl.Float64))

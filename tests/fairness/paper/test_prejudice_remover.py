@@ -14,6 +14,7 @@ from fairness.methods.prejudice_remover.objective import Objective, shifted
 from fairness.model.task import prepare
 from fairness.serving.frames import decide_frame
 from tests.support.applicants import applicants, fit, gap, task_for
+from tests.support.marks import warns_of_nothing
 
 THREE_GROUPS = {"a": 3, "b": 2, "c": 1}
 
@@ -104,7 +105,7 @@ def test_eta_trades_the_gap_away_for_any_number_of_groups():
     assert gaps[0] > 0.25 > gaps[1] > 0.01 > gaps[2]
 
 
-@pytest.mark.filterwarnings("error")
+@warns_of_nothing
 @pytest.mark.parametrize("independence", ["actual", "model_based"])
 @pytest.mark.parametrize(("eta", "l2"), [(1e12, 1e-12), (1e12, 1e12), (0, 1e-300)])
 def test_extreme_weights_give_finite_scores(independence, eta, l2):

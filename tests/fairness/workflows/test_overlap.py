@@ -17,6 +17,7 @@ from fairness.serving.frames import decide_frame
 from fairness.workflows.overlap import find_overlap
 from fairness.workflows.recalibration import at_rate, options_of, recalibrate
 from tests.support.applicants import FEATURES, applicants, codes, fit, fit_card, given
+from tests.support.marks import warns_of_nothing
 
 PAST, NEW = applicants(600), applicants(400, seed=1)
 MODEL = fit(PAST)
@@ -43,7 +44,7 @@ def test_training_rows_are_found_however_they_are_written(old, new, seed):
     assert found.doubtful == 0
 
 
-@pytest.mark.filterwarnings("error")
+@warns_of_nothing
 @pytest.mark.parametrize("method", ["thresholds", "group_blind"])
 @pytest.mark.parametrize("new", [0, 1, 400])
 def test_only_the_other_rows_are_held_out(method, new):

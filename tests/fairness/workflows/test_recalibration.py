@@ -10,6 +10,7 @@ from fairness.model import Model
 from fairness.serving.frames import decide_frame
 from fairness.workflows.recalibration import recalibrate
 from tests.support.applicants import applicants, codes, fit, gap, given, rates
+from tests.support.marks import warns_of_nothing
 
 
 def shifted(rows, seed):
@@ -72,7 +73,7 @@ def test_a_new_rate_may_be_given():
     assert list(rates(new, RECENT).values()) == pytest.approx([0.1, 0.1], abs=0.001)
 
 
-@pytest.mark.filterwarnings("error")
+@warns_of_nothing
 def test_an_absent_group_keeps_its_cut_and_an_unknown_one_is_left_out():
     old = fit(applicants(3000, shares={"a": 1, "b": 1, "c": 1}))
     new, card = renew(old, pl.concat([RECENT, RECENT.head(4).with_columns(group=pl.lit("z"))]))
