@@ -21,7 +21,7 @@ from fairness.audit.wording import significance_level
 from fairness.core.arrays import Ints
 from fairness.core.errors import InputError, quote
 from fairness.core.significance import comparisons, exact_p_value, holm, pooled_z
-from fairness.core.values import Value
+from fairness.core.values import Value, identity
 from fairness.data.categories import MISSING
 from fairness.data.groups import default_reference, describe, form_groups
 
@@ -87,11 +87,21 @@ class Grouping:
         undefined = dict.fromkeys(("cvs", "cvs_interval", "nmi"))
         return {"groups": groups, "reference": reference, **undefined}
 
+    def _find(self, wanted: Mapping[str, Value]) -> int:
+        try:
+            return self.groups.find(wanted, field="reference")
+        except InputError as error:
+            for column, value in wanted.items():
+                if identity(value) in map(identity, self.cells.options.unknown.get(column, [])):
+                    detail = f"{quote(value)} is in `unknown`, so it cannot be the reference."
+                    raise InputError(error.code, detail, "reference", error.location) from None
+            raise
+
     def _reference(self, columns: list[str], named: Mapping[str, Value]) -> int | None:
         options = self.cells.options
         if self.reference_named:
             wanted = {column: named[column] for column in columns}
-            if self.compared[reference := self.groups.find(wanted, field="reference")]:
+            if self.compared[reference := self._find(wanted)]:
                 return reference
             detail = (
                 f"The group {quote(describe(wanted))} is smaller than `min_share`, so it cannot be "

@@ -30,8 +30,10 @@ _NOUNS = {
 }
 _BOUNDS = {
     "minimum": "of at least",
+    "ge": "of at least",  # pydantic's name for a bound that follows a validator
     "exclusiveMinimum": "above",
     "maximum": "at most",
+    "le": "at most",
     "exclusiveMaximum": "below",
 }
 

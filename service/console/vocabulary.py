@@ -35,7 +35,7 @@ _DECLARED = [pair for settings in _CLASSES for pair in settings.model_fields.ite
 # An option's own class gives its words. These are for the other fields of requests.
 LABELS = {name: option.title for name, option in _DECLARED if option.title} | {
     "applicant_id": "Applicant id",
-    "categorical": "Read as categories",
+    "categorical": "As a category",
     "missing": "Values that mean no value",
     "categories": "Categories",
     "check_column": "Column of your own outputs",
@@ -48,7 +48,7 @@ LABELS = {name: option.title for name, option in _DECLARED if option.title} | {
     "partial": "Attach the rows that match",
     "delimiter": "Delimiter",
     "encoding": "Encoding",
-    "exclude": "Leave out",
+    "exclude": "Left out",
     "false_approval_cost": "Cost of a wrong approval",
     "false_denial_cost": "Cost of a wrong denial",
     "features": "Columns to learn from",

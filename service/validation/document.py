@@ -1,5 +1,6 @@
 """The model document, and a backtest as pages show it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version as installed_version
@@ -32,6 +33,7 @@ from service.validation.backtests import list_backtests
 from service.validation.schemas import BacktestResult
 
 _TEMPLATES = templates_of("service.validation", "service.audits.reports")
+_TEMPLATES.globals["worded"] = str  # a document names fields as the API does
 _TEMPLATES.globals |= {"say": wording, "record": record, "grids": grids}
 _TEMPLATES.globals |= {"METHODS": METHODS, "LEARNERS": LEARNERS, "USES": MEANINGS}
 _TEMPLATES.filters["moment"] = "{:%Y-%m-%d %H:%M} UTC".format
@@ -55,8 +57,8 @@ def concerns(card: ModelCard) -> list[Notice]:
     return [Notice("low_impact_ratio", message), *warnings]
 
 
-def render_backtest(result: BacktestResult) -> Markup:
-    return Markup(_TEMPLATES.get_template("backtest.html").render(backtest=result))
+def render_backtest(result: BacktestResult, worded: Callable[[str], str]) -> Markup:
+    return Markup(_TEMPLATES.get_template("backtest.html").render(backtest=result, worded=worded))
 
 
 def render_document(store: Store, name: str, version: int) -> str:

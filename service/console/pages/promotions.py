@@ -7,6 +7,7 @@ from fastapi import Response
 from fairness.core.errors import InputError
 from service.console.controls import request_from
 from service.console.earlier import earlier_request, fill_period, note_unheld
+from service.console.formats import in_form_words
 from service.console.forms import given, refusal
 from service.console.routing import form_page, page, redirect
 from service.console.uploads import choose_file
@@ -79,7 +80,8 @@ def _show(visit: Visit, template: str, name: str, version: int, **values: Any) -
         values["kept"] = backtests.list_backtests(store, name, version, Paging(limit=10)).items
         if current.live and not card.live and visit.request.method == "GET":
             try:
-                values["recent"] = render_backtest(backtests.backtest_recent(store, name, version))
+                recent = backtests.backtest_recent(store, name, version)
+                values["recent"] = render_backtest(recent, in_form_words)
             except InputError as error:
                 values["no_recent"] = error.detail
     return visit.show(
@@ -135,4 +137,5 @@ def _backtest_form(visit: Visit, name: str, dataset_id: str | None) -> Response:
 @page("/backtests/{backtest_id}", VALIDATORS)
 def backtest(visit: Visit, backtest_id: str) -> Response:
     found = backtests.get_backtest(visit.store, backtest_id)
-    return visit.show("models/backtest.html", backtest=found, body=render_backtest(found))
+    body = render_backtest(found, in_form_words)
+    return visit.show("models/backtest.html", backtest=found, body=body)

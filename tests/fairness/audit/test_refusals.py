@@ -47,6 +47,7 @@ ESTIMATED = {"sensitive": None}
         ({"sensitive": ["sex", "SEX"]}, "column_reused", "sensitive", "'sex'"),
         ({"strata": "outcome"}, "column_reused", "strata", "`decision`"),
         ({"reference": {"sex": "X"}}, "unknown_group", "reference", "'sex = F', 'sex = M'"),
+        ({"reference": {"sex": "F"}, "unknown": "f"}, "unknown_group", "reference", "`unknown`"),
         ({"reference": {"age": 30}}, "invalid_option", "reference", "'age'"),
         ({"reference": {"sex": "F"}, "min_share": 0.6}, "reference_too_small", "reference", "F"),
         ({"score": "risk", "cutoff": 1}, "invalid_option", "decision", "either"),

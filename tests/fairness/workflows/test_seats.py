@@ -101,7 +101,7 @@ def with_third(column, value):
         (5, with_third("group", "z"), None, "Row 3: .*'group = z'"),
         (5, with_third("job", None), "job", "Row 3 has no 'job'"),
         (5, FRAME.head(0), None, "no applicants"),
-        (-1, FRAME, None, "`seats` must be"),
+        (-1, FRAME, None, "`seats` must be a whole number of at least 0 and at most"),
         ({"cook": 1}, FRAME, None, "`per`"),
         ({"cook": 1}, FRAME, "job", "no number for 'clerk'"),
         ({"cook": 1, "Cook": 2}, FRAME, "job", "twice"),
