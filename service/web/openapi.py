@@ -15,11 +15,9 @@ _PROBLEM = {"schema": {"$ref": "#/components/schemas/Problem"}}
 
 
 def describe_errors_and_keys(app: FastAPI) -> None:
-    generate = app.openapi
-
     @cache
     def completed() -> dict[str, Any]:
-        document = generate()
+        document = app.openapi()
         scheme = {"type": "http", "scheme": "bearer"}
         document["components"]["securitySchemes"] = {SECURITY_SCHEME: scheme}
         for operations in document["paths"].values():
@@ -32,6 +30,5 @@ def describe_errors_and_keys(app: FastAPI) -> None:
     def answer(_: Request) -> JSONResponse:
         return JSONResponse(completed())
 
-    app.openapi = completed  # type: ignore[method-assign]
     # FastAPI's own route would write the document on the event loop, while decisions wait.
     app.router.routes.insert(0, Route(str(app.openapi_url), answer, include_in_schema=False))
