@@ -22,7 +22,8 @@ from service.runtime.app import create_app
 from service.runtime.opening import open_store
 from service.storage.records import JobRecord
 from service.storage.store import Store
-from tests.support.server import Api, Installation
+from tests.support.installation import LOANS
+from tests.support.server import Api, Installation, Server
 
 _RUNNING = {}
 _NUMBERS = itertools.count(1_000)  # past 80, which httpx leaves out of an address
@@ -64,6 +65,14 @@ class Service(Installation):
     def run_job(self, job_id):
         if not self.store.settings.no_worker:
             run_task(Attempt.begin(self.store, job_id))
+
+
+def with_a_model(folder, rows, **settings):
+    """A server that is yet to start, and the request that fitted its model."""
+    with Service(folder, **settings) as inline:
+        request = {"name": "loans", "dataset_id": inline.api.upload(rows)["id"], **LOANS}
+        inline.api.fit(**request)
+    return Server(folder, **settings), request
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import pytest
 from service.demo.population import loan_applications
 from service.storage.records import DecisionRecord
 from tests.support.entries import check_batch_logs_as_predict_does
-from tests.support.in_process import Service
+from tests.support.in_process import Service, with_a_model
 from tests.support.installation import LOANS, assert_consistent, child_of, logged_ids, submit
 from tests.support.server import Server, ok, refused
 
@@ -19,9 +19,9 @@ OUTCOMES = "/v1/models/loans/outcomes"
 
 @pytest.fixture(scope="module")
 def server(postgres, tmp_path_factory, loans):
-    with Service(tmp_path_factory.mktemp("first"), database_url=postgres.new_database()) as inline:
-        inline.api.fit(name="loans", dataset_id=inline.api.upload(loans)["id"], **LOANS)
-    with Server(inline.folder, **inline.settings) as own:
+    folder = tmp_path_factory.mktemp("first")
+    own, _ = with_a_model(folder, loans, database_url=postgres.new_database())
+    with own:
         yield own
         assert_consistent(own)
         assert '"level":"error"' not in own.output

@@ -7,9 +7,8 @@ import psycopg
 import pytest
 
 from service.demo.population import loan_applications
-from tests.support.in_process import Service
+from tests.support.in_process import with_a_model
 from tests.support.installation import (
-    LOANS,
     assert_consistent,
     child_of,
     has_ended,
@@ -18,7 +17,7 @@ from tests.support.installation import (
     versions_of,
 )
 from tests.support.load import Load
-from tests.support.server import Server, eventually, ok, refused
+from tests.support.server import eventually, ok, refused
 
 PREDICT = "/v1/models/loans/predict"
 REFUSE_DECISIONS = """
@@ -69,14 +68,6 @@ def assert_recovered(server, load, request, *, versions):
     assert_consistent(server)
     assert [*(server.data_dir / "scratch").iterdir()] == []
     assert '"status":500' not in server.output
-
-
-def with_a_model(folder, rows, **settings):
-    """A server that is yet to start, and the request that fitted its model."""
-    with Service(folder, **settings) as inline:
-        request = {"name": "loans", "dataset_id": inline.api.upload(rows)["id"], **LOANS}
-        inline.api.fit(**request)
-    return Server(folder, **settings), request
 
 
 def test_the_database_restarts_during_a_fit_then_refuses_writes(postgres, tmp_path, loans):
